@@ -1,0 +1,1 @@
+"""Train and run dense neural networks on a CPU, fast."""

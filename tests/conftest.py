@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("fastnn", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("fastnn")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder that holds `mnist/` and `article/`, which are not part of the project."""
+    folder = os.environ.get("FASTNN_TEST_DATA")
+    if not folder:
+        pytest.skip("set FASTNN_TEST_DATA to a folder that holds mnist/ and article/")
+    return Path(folder)

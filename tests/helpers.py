@@ -1,0 +1,29 @@
+"""Comparisons and subprocesses shared by the tests."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+
+
+def assert_close(actual, expected, tolerance):
+    """Require equal shapes and an error within `tolerance` times the largest expected value."""
+    actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
+    assert actual.shape == expected.shape
+    error = np.max(np.abs(actual - expected), initial=0.0)
+    assert error <= tolerance * np.max(np.abs(expected), initial=0.0), f"off by {error:g}"
+
+
+def run_python(code, timeout=120, **environment):
+    """Run code that might hang or crash in its own interpreter, and return what it prints."""
+    result = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
