@@ -1,0 +1,75 @@
+"""Whether targets are classes or quantities."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.data.dataset import DataError
+
+Task = Literal["classification", "regression"]
+
+# Up to this many different whole numbers are class codes, if they repeat.
+_FEW_CODES = 20
+# Up to this many, counted without a gap from 0 or 1, could be either: letters, or ages.
+_MANY_CODES = 100
+
+
+def for_task(y: NDArray[Any], task: Task | None) -> NDArray[Any]:
+    """Return floats for regression, and integers or text for classes; `None` lets `y` decide."""
+    if task not in (None, *get_args(Task)):
+        raise ValueError(f"task must be 'classification' or 'regression', got {task!r}")
+    if y.dtype.kind == "U":
+        if task == "regression":
+            raise DataError(f"regression needs numbers, but the targets hold {str(y[0])!r}")
+        if task is None:
+            _refuse_near_twins(y)
+        return y
+    if (task or _guess_task(y)) == "regression":
+        return y.astype(np.float64)
+    return y.astype(np.int64) if are_whole(y) else np.array(y.astype(str).tolist())
+
+
+def are_whole(y: NDArray[Any]) -> bool:
+    return y.dtype.kind in "ui" or bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
+
+
+def fold(text: str) -> str:
+    """Erase what keyboards and word processors vary: letter case, apostrophes and dashes."""
+    return text.casefold().translate(str.maketrans("’–—", "'--"))
+
+
+def like_labels(y: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
+    """Spell `y` as a model's `labels` are spelled, whatever its letter case."""
+    known = [str(label) for label in labels.tolist()]
+    if labels.dtype.kind in "uif" and y.dtype.kind != "U":
+        return y.astype(np.int64) if are_whole(y) else y
+    spelling = {fold(label): label for label in known} | {label: label for label in known}
+    found, positions = np.unique(y.astype(str), return_inverse=True)
+    spelled = [spelling.get(text, spelling.get(fold(text), text)) for text in found.tolist()]
+    return np.array(spelled)[positions]
+
+
+def _guess_task(y: NDArray[Any]) -> Task:
+    if not are_whole(y):
+        return "regression"
+    codes = np.unique(y)
+    if len(codes) <= _FEW_CODES and 2 * len(codes) <= len(y):
+        return "classification"
+    if len(codes) <= _MANY_CODES and codes[0] in (0, 1) and (np.diff(codes) == 1).all():
+        raise DataError(
+            f"the targets are the whole numbers {codes[0]:g} to {codes[-1]:g}, which could be "
+            "classes or a quantity; pass --task classification or --task regression"
+        )
+    return "regression"
+
+
+def _refuse_near_twins(y: NDArray[np.str_]) -> None:
+    seen: dict[str, str] = {}
+    for label in np.unique(y).tolist():
+        other = seen.setdefault(fold(label), label)
+        if other != label:
+            raise DataError(
+                f"the labels {other!r} and {label!r} look like one class; spell them "
+                "alike, or pass --task classification to keep them as two classes"
+            )

@@ -1,0 +1,165 @@
+"""How good a model's predictions are, and where they go wrong."""
+
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastnn.data import Dataset
+
+# A confusion matrix grows with the square of the classes; past this, summaries leave it out.
+MOST_CLASSES_SHOWN = 100
+
+
+class Predictor(Protocol):
+    def predict(self, X: Any, /) -> Any: ...
+
+
+class ClassFigures(NamedTuple):
+    """One class's results. A ratio with nothing to divide by is 0."""
+
+    label: Any
+    examples: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Confusion(NamedTuple):
+    """One kind of mistake, and the percentage of the true class's examples that it hit."""
+
+    true: Any
+    predicted: Any
+    examples: int
+    percent: float
+
+
+class Classification:
+    """Predicted labels beside the true ones.
+
+    Attributes
+    ----------
+    true, predicted : ndarray of shape (n_examples,)
+    labels : ndarray
+        Every label that occurs in either, sorted: the order of the matrix's rows and columns.
+    mistakes : ndarray
+        The indices of the misclassified examples.
+    accuracy : float
+    """
+
+    def __init__(self, true: ArrayLike, predicted: ArrayLike) -> None:
+        true, predicted = _paired(true, predicted)
+        if not {true.dtype.kind, predicted.dtype.kind} <= set("buif"):
+            true, predicted = true.astype(str), predicted.astype(str)
+        self.true, self.predicted = true, predicted
+        self.labels, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
+        self._true, self._predicted = np.split(codes, 2)
+        self.mistakes = np.flatnonzero(self._true != self._predicted)
+        self.accuracy = (len(true) - len(self.mistakes)) / len(true)
+
+    @cached_property
+    def confusion(self) -> NDArray[np.intp]:
+        """Counts as `[predicted, true]`: rows are predictions. scikit-learn's is the transpose."""
+        n = len(self.labels)
+        return np.bincount(self._predicted * n + self._true, minlength=n * n).reshape(n, n)
+
+    @property
+    def percentages(self) -> NDArray[np.float64]:
+        """The confusion matrix in percent of each true class, so that columns add up to 100."""
+        return 100 * _ratio(self.confusion, self._count(self._true))
+
+    def per_class(self) -> list[ClassFigures]:
+        examples, claimed = self._count(self._true), self._count(self._predicted)
+        right = examples - self._count(self._true[self.mistakes])
+        f1 = _ratio(2 * right, examples + claimed)
+        columns = self.labels, examples, _ratio(right, claimed), _ratio(right, examples), f1
+        return [ClassFigures(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+
+    def confusions(self, threshold: float = 0.0) -> list[Confusion]:
+        """The mistakes that hit more than `threshold` percent of a class, most frequent first."""
+        n, labels, examples = len(self.labels), self.labels.tolist(), self._count(self._true)
+        pairs = (self._true * n + self._predicted)[self.mistakes]
+        found = []
+        for pair, count in zip(*np.unique(pairs, return_counts=True), strict=True):
+            true, predicted = divmod(int(pair), n)
+            percent = float(100 * count / examples[true])
+            if percent > threshold:
+                found.append(Confusion(labels[true], labels[predicted], int(count), percent))
+        return sorted(found, key=lambda confusion: -confusion.examples)
+
+    def headline(self) -> str:
+        right = len(self.true) - len(self.mistakes)
+        return f"accuracy {self.accuracy:.2%} ({right:,} of {len(self.true):,})"
+
+    def summary(self, threshold: float = 0.0) -> dict[str, Any]:
+        """Everything but the examples, as plain values for JSON."""
+        shown = len(self.labels) <= MOST_CLASSES_SHOWN
+        return {
+            "examples": len(self.true),
+            "accuracy": self.accuracy,
+            "classes": [figures._asdict() for figures in self.per_class()],
+            "confusion": self.confusion.tolist() if shown else None,
+            "confusions": [confusion._asdict() for confusion in self.confusions(threshold)],
+        }
+
+    def _count(self, codes: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.bincount(codes, minlength=len(self.labels))
+
+
+class Regression:
+    """Estimates beside the true values.
+
+    Attributes
+    ----------
+    true, predicted : ndarray of shape (n_examples,)
+    mistakes : ndarray
+        The indices of all examples, from the largest error to the smallest.
+    rmse, mae, max_error : float
+        The root mean square, mean absolute and largest error, in the target's unit.
+    r2 : float
+        The share of the variance explained. For a constant target, 1 if exact and otherwise 0.
+    """
+
+    def __init__(self, true: ArrayLike, predicted: ArrayLike) -> None:
+        self.true, self.predicted = (side.astype(np.float64) for side in _paired(true, predicted))
+        errors = np.abs(self.predicted - self.true)
+        squared, variance = float(np.mean(errors**2)), float(self.true.var())
+        self.mistakes = np.argsort(-errors, kind="stable")
+        self.rmse, self.mae, self.max_error = (
+            squared**0.5,
+            float(errors.mean()),
+            float(errors.max()),
+        )
+        self.r2 = 1 - squared / variance if variance else float(squared == 0)
+
+    def headline(self) -> str:
+        return (
+            f"R² {self.r2:.4f}, root mean square error {self.rmse:.6g} "
+            f"({len(self.true):,} examples)"
+        )
+
+    def summary(self, threshold: float = 0.0) -> dict[str, Any]:
+        """The error figures, as plain values for JSON. Only classes have a `threshold`."""
+        figures = {name: getattr(self, name) for name in ("r2", "rmse", "mae", "max_error")}
+        return {"examples": len(self.true), **figures}
+
+
+def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
+    """Compare what `model`, or anything with `predict`, says of `dataset` with its targets."""
+    result = Regression if dataset.is_regression else Classification
+    return result(dataset.y, model.predict(dataset.X))
+
+
+def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
+    true, predicted = np.asarray(true), np.asarray(predicted)
+    if true.ndim != 1 or true.shape != predicted.shape or not len(true):
+        raise ValueError(
+            "evaluation needs one target and one prediction per example, "
+            f"got shapes {true.shape} and {predicted.shape}"
+        )
+    return true, predicted
+
+
+def _ratio(part: NDArray[np.intp], whole: NDArray[np.intp]) -> NDArray[np.float64]:
+    return np.asarray(part / np.maximum(whole, 1))

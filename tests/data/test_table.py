@@ -1,0 +1,170 @@
+import gzip
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from fastnn import data
+
+CLEAN = "length,mass,kind\n1.5,1065,rosé\n-2.25,20,red\n3,0.5,rosé\n4,7,red\n"
+X = [[1.5, 1065], [-2.25, 20], [3, 0.5], [4, 7]]
+LABELS = ["rosé", "red", "rosé", "red"]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+MODEL = SimpleNamespace(
+    sizes=(2, 2), labels=np.array(["red", "rosé"]), columns=("length", "mass"), target_name="kind"
+)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+FORMS = {
+    "clean": CLEAN,
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "quoted decimal commas": '"' + EUROPEAN.replace(";", '","').replace("\n", '"\n"')[:-1],
+    "spaces": CLEAN.replace(",", "   "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "empty rows": "\n" + CLEAN.replace("red\n", "red\n\n,,\n  \n"),
+    "title": "Wines, 2026\n\n" + CLEAN,
+    "padded title": "Wines;;\nExported;12;\n;;\n" + EUROPEAN,
+    "separator line": "sep=;\n" + EUROPEAN,
+    "space after separator": CLEAN.replace(",", ", "),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "index column": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.splitlines())),
+    "id column": "".join(f"{i or 'Id'},{row}\n" for i, row in enumerate(CLEAN.splitlines())),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_ordinary_forms_read_alike(write, form):
+    path = write(FORMS[form])
+    for dataset in data.load(path).train, data.load_for(MODEL, path):
+        assert dataset.X.tolist() == X
+        assert dataset.y.tolist() == LABELS
+        assert (dataset.columns, dataset.target_name) == (("length", "mass"), "kind")
+
+
+def test_gzipped_table(write):
+    packed = gzip.compress(CLEAN.encode())
+    assert data.load(write(packed, "table.CSV.gz")).train.X.tolist() == X
+    with pytest.raises(data.DataError, match="gzip data is damaged"):
+        data.load(write(packed[:-12], "table.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("20", ""), "row 3, column 'mass' is empty"),
+        ("Title\n\n" + CLEAN.replace("20", "n/a"), "row 5, column 'mass': 'n/a' is not a number"),
+        (CLEAN.replace("1.5", "#DIV/0!"), "row 2, column 'length': '#DIV/0!' is not a number"),
+        (CLEAN.replace("20", "nan"), "row 3, column 'mass': 'nan'"),
+        (CLEAN.replace("20", "1e999"), "row 3, column 'mass': '1e999'"),
+        (CLEAN.replace("7,red", "7,"), "row 5, column 'kind' is empty"),
+        (CLEAN.replace("7,red", "7," + "x" * 300), "row 5, column 'kind' is longer"),
+        (CLEAN.replace("kind\n", "kind\ncm,g,-\n"), "row 2, column 'length': 'cm'"),
+        (CLEAN.replace("3,0.5", "3,0,5"), "row 4 has 4 cells where the table has 3"),
+        (CLEAN + "Total\n", "row 6 has 1 cell"),
+        ("a,b,kind\n1,5,2,5,red\n3,5,4,5,red\n", "row 1 has 3 cells where the table has 5"),
+        (CLEAN.replace("20,red", '20,"red'), "row 3 has a stray quote"),
+        (CLEAN.replace("1065", '"1,065"'), "one decimal mark"),
+        (EUROPEAN.replace("1065", "1.065"), "one decimal mark"),
+        (EUROPEAN.replace("1065", "1 065"), "row 2, column 'mass'.*remove its separators"),
+        ('a,kind\n"1,065",red\n20,red\n', "may mark thousands or decimals"),
+        (CLEAN.replace("7,red", "7,Red"), "'Red' and 'red' look like one class"),
+        (CLEAN.replace("mass", "length"), "2 columns are named 'length'"),
+        ("a,b\n1,2.5\n3,4.5\n", "say which column to predict, as in --target 'b'"),
+        ("1,2.5\n3,4.5\n", "no header"),
+        ("name,a,class\nAl,1,x\nBo,2,y\n", "row 2, column 'name'.*--ignore 'name'"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("<!DOCTYPE html><html>404</html>", "web page"),
+        ("length,mass,kind\n", "no rows of data"),
+        ("", "it is empty"),
+    ],
+)
+def test_faults_are_named(write, text, message):
+    with pytest.raises(data.DataError, match=r"table\.csv: .*" + message):
+        data.load(write(text))
+
+
+def test_fault_far_down_keeps_its_row_number(write):
+    path = write("a,kind\n" + "1,x\n" * 30_000 + "\noops,x\n")
+    with pytest.raises(data.DataError, match="row 30003, column 'a'"):
+        data.load(path)
+
+
+def test_first_row_of_a_table_without_header_is_kept(write):
+    dataset = data.load(write(CLEAN.split("\n", 1)[1])).train
+    assert (dataset.X.tolist(), dataset.y.tolist(), dataset.columns) == (X, LABELS, None)
+    dataset = data.load(write("7,1,2.5\n8,3,4\n"), target="1").train
+    assert (dataset.X.tolist(), dataset.y.tolist()) == ([[1, 2.5], [3, 4]], [7, 8])
+
+
+@pytest.mark.parametrize("header", ["400,410,octane", "0,1,2", "1990,2000,label"])
+def test_numbers_can_name_columns(write, header):
+    dataset = data.load(write(header + "\n5,3,1.5\n6,2,2.5\n"), target=header.split(",")[-1]).train
+    assert dataset.X.tolist() == [[5, 3], [6, 2]]
+
+
+def test_columns_are_matched_by_name_in_any_order_and_case(write):
+    path = write("Note,MASS ,Kind,Length\nfine,20,RED,1.5\n,7,Blue,4\n")
+    dataset = data.load_for(MODEL, path)
+    assert (dataset.X.tolist(), dataset.y.tolist()) == ([[1.5, 20], [4, 7]], ["red", "Blue"])
+    assert dataset.rows.tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("text", ["mass,length,kind\n20,1.5,\n", "mass,length\n20,1.5", "1.5,20\n"])
+def test_prediction_needs_no_targets(write, text):
+    assert data.load_for(MODEL, write(text), labelled=False).X.tolist() == [[1.5, 20]]
+
+
+def test_missing_column_is_named(write):
+    with pytest.raises(data.DataError, match="no column 'mass'; its columns are 'length', 'size'"):
+        data.load_for(MODEL, write("length,size\n1,2\n"), labelled=False)
+
+
+def test_kaggle_digits_are_images_of_bytes(write):
+    header = ",".join(["label", *(f"pixel{i}" for i in range(9))])
+    dataset = data.load(write(header + "\n3" + ",255" * 9 + "\n7" + ",0" * 9)).train
+    assert (dataset.image_shape, dataset.X.dtype, dataset.y.tolist()) == ((3, 3), np.uint8, [3, 7])
+
+
+@pytest.mark.parametrize(
+    ("targets", "task", "expected"),
+    [
+        ("1 2 1.0 2", None, [1, 2, 1, 2]),
+        ("1,5 2 1 2", None, [1.5, 2.0, 1.0, 2.0]),
+        ("150 230 170 90", None, [150.0, 230.0, 170.0, 90.0]),
+        ("1 2 1 2", "regression", [1.0, 2.0, 1.0, 2.0]),
+        ("007 12 007 12", None, ["007", "12", "007", "12"]),
+        ("1 2 3+ 2", "classification", ["1", "2", "3+", "2"]),
+        ("a A a A", "classification", ["a", "A", "a", "A"]),
+    ],
+)
+def test_classes_and_quantities(write, targets, task, expected):
+    path = write("a;target\n" + "".join(f"1;{cell}\n" for cell in targets.split()))
+    assert repr(data.load(path, task=task).train.y.tolist()) == repr(expected)
+
+
+def test_many_codes_are_ambiguous(write):
+    path = write("a,target\n" + "".join(f"1,{i % 26}\n" for i in range(100)))
+    with pytest.raises(data.DataError, match="0 to 25, which could be classes or a quantity"):
+        data.load(path)
+
+
+def test_separate_test_file_and_ignored_column(write):
+    train = write(CLEAN)
+    test = write("kind;mass\nRED;0,5\n", "test.csv")
+    loaded = data.load(train, test=test, ignore=["LENGTH"])
+    assert (loaded.train.columns, loaded.train.ignored) == (("mass",), ("length",))
+    assert (loaded.test.X.tolist(), loaded.test.y.tolist()) == ([[0.5]], ["red"])

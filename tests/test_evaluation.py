@@ -1,0 +1,43 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from fastnn.evaluation import Classification, Confusion, Regression
+
+
+def test_classification_agrees_with_scikit_learn():
+    random = np.random.default_rng(0)
+    true = random.choice(["a", "b", "c", "never predicted"], 300)
+    predicted = random.choice(["a", "b", "c", "never true"], 300)
+    result = Classification(true, predicted)
+    assert result.accuracy == metrics.accuracy_score(true, predicted)
+    assert (result.confusion == metrics.confusion_matrix(true, predicted).T).all()
+    *ratios, counts = metrics.precision_recall_fscore_support(true, predicted, zero_division=0)
+    np.testing.assert_allclose([row[1:] for row in result.per_class()], np.c_[counts, *ratios])
+    assert json.loads(json.dumps(result.summary()))["examples"] == 300
+
+
+def test_rows_are_predictions_and_confusions_are_ranked():
+    result = Classification([4, 4, 4, 4, 9, 9], [4, 4, 9, 9, 9, 7])
+    assert result.labels.tolist() == [4, 7, 9]
+    assert result.percentages.tolist() == [[50, 0, 0], [0, 0, 50], [50, 0, 50]]
+    assert result.mistakes.tolist() == [2, 3, 5]
+    assert result.confusions() == [Confusion(4, 9, 2, 50), Confusion(9, 7, 1, 50)]
+    assert result.confusions(threshold=50) == []
+
+
+def test_regression_agrees_with_scikit_learn():
+    true, predicted = [1, 2, 3, 10], [1.5, 2, 1, 9]
+    result = Regression(true, predicted)
+    assert result.r2 == pytest.approx(metrics.r2_score(true, predicted))
+    assert result.rmse == pytest.approx(metrics.root_mean_squared_error(true, predicted))
+    assert (result.mae, result.max_error, result.mistakes.tolist()) == (0.875, 2, [2, 3, 0, 1])
+
+
+@pytest.mark.parametrize("kind", [Classification, Regression])
+@pytest.mark.parametrize(("true", "predicted"), [([1, 2], [[1], [2]]), ([], [])])
+def test_shapes_are_checked(kind, true, predicted):
+    with pytest.raises(ValueError, match="one prediction per example"):
+        kind(true, predicted)
