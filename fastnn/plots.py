@@ -195,12 +195,11 @@ def decision_boundary(
         interpolation="nearest",
         extent=(across[0], across[-1], up[0], up[-1]),
     )
-    marks = [
-        ax.scatter(*points[codes[len(regions) :] == code].T, s=22, color=colour, edgecolors="white")
-        for code, colour in enumerate(colours)
-    ]
-    # Legends drop names that start with an underscore.
-    ax.legend(marks, [" " + _text(label) for label in labels], loc="upper right")
+    for code, label in enumerate(labels):
+        group = points[codes[len(regions) :] == code]
+        name = " " + _text(label)  # Legends drop names that start with an underscore.
+        ax.scatter(group[:, 0], group[:, 1], 22, color=colours[code], ec="white", label=name)
+    ax.legend(loc="upper right")
     first, second = getattr(model, "columns", None) or ("input 1", "input 2")
     ax.set(xlabel=_text(first), ylabel=_text(second))
     return _figure(ax)
