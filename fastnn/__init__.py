@@ -1,1 +1,22 @@
 """Train and run dense neural networks on a CPU, fast."""
+
+from fastnn.about import __version__, build_info
+from fastnn.history import EarlyStopping, History
+from fastnn.mlp import MLP
+from fastnn.optimizers import SGD, Adam
+from fastnn.scaling import Scaling
+from fastnn.schedules import StepDecay
+from fastnn.training import DivergenceError
+
+__all__ = [
+    "MLP",
+    "SGD",
+    "Adam",
+    "DivergenceError",
+    "EarlyStopping",
+    "History",
+    "Scaling",
+    "StepDecay",
+    "__version__",
+    "build_info",
+]

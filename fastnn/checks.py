@@ -1,0 +1,25 @@
+"""Checks of single settings, with messages that name them."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    if not isinstance(value, int | Integral) or not least <= int(value) <= most:
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
+    return int(value)
+
+
+def non_negative(name: str, value: object, below: float = math.inf) -> float:
+    if not isinstance(value, float | Real) or not 0 <= float(value) < below:
+        bound = "finite" if below == math.inf else f"below {below:g}"
+        raise ValueError(f"{name} must be a number, at least 0 and {bound}, not {value!r}")
+    return float(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value

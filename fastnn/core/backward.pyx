@@ -1,0 +1,57 @@
+"""Backpropagation: d_sums below = (d_sums · Wᵀ) * activation'(sums below), from the last layer down.
+
+d_sums is (rows, fan_out), W is (fan_in, fan_out) and d_sums below is (rows, fan_in).
+"""
+
+from fastnn.core.forward cimport drop_out
+from fastnn.core.kernels cimport DERIVE, Block, End, Kernels, Left, Matrix
+from fastnn.core.network cimport Layer, Net, element
+from fastnn.core.share cimport piece_of, take_share
+from fastnn.core.team cimport begin_stage, end_of_own, first_own
+from fastnn.core.workspace cimport Buffers
+
+
+cdef void compare(
+    Worker* worker, const Targets* targets, const Picks* picks, Py_ssize_t rows, double scale
+) noexcept nogil:
+    """Find each row's loss, and its gradient at the logits."""
+    cdef Buffers* last = worker.buffers + worker.net.depth - 1
+    begin_stage(&worker.me, True)
+    worker.net.kernels.loss(
+        targets, picks, first_own(&worker.me, rows), end_of_own(&worker.me, rows),
+        last.outputs, scale, last.d_sums, worker.losses,
+    )
+
+
+cdef void backward(Worker* worker, Py_ssize_t rows, Dropout dropout) noexcept nogil:
+    cdef Matrix d_below
+    cdef int number
+    for number in range(worker.net.depth - 1, 0, -1):
+        begin_stage(&worker.me, worker.plan.layers[number].by_rows)
+        pass_down(worker, number, rows)
+        if dropout.shares:
+            d_below = worker.buffers[number - 1].d_sums
+            drop_out(worker, number - 1, rows, dropout, d_below, d_below)
+
+
+cdef void pass_down(Worker* worker, int number, Py_ssize_t rows) noexcept nogil:
+    cdef const Net* net = worker.net
+    cdef const Kernels* kernels = net.kernels
+    cdef const Layer* layer = net.layers + number
+    cdef const Layer* below = layer - 1
+    cdef Buffers* buffers = worker.buffers + number
+    cdef Buffers* buffers_below = buffers - 1
+    cdef Matrix weights = Matrix(
+        element(net, net.parameters, layer.offset + layer.stride), layer.stride
+    )
+    cdef Left left = Left(buffers.d_sums.data, buffers.d_sums.stride, 1, layer.fan_out)
+    cdef Block block
+    cdef End end
+    end.kind, end.source = DERIVE + below.activation, buffers_below.outputs.data
+    end.out, end.stride = buffers_below.d_sums.data, buffers_below.d_sums.stride
+    for piece in range(below.panels.count):
+        block = piece_of(&below.panels, piece, rows)
+        if take_share(&worker.me, &below.panels, kernels.tile_rows[block.vectors], &block):
+            # Transposed a panel at a time, so that no copy of W can go stale.
+            kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.panel)
+            kernels.product(&left, Matrix(worker.panel, block.vectors * kernels.lanes), &end, &block)

@@ -1,0 +1,80 @@
+"""Chooses the instruction set, and names what the C kernels can do."""
+
+cimport numpy as cnp
+
+import os
+
+import numpy as np
+
+cnp.import_array()
+
+ACTIVATIONS = {
+    "identity": IDENTITY, "sigmoid": SIGMOID, "tanh": TANH, "relu": RELU, "leaky_relu": LEAKY_RELU
+}
+FUNCTIONS = ACTIVATIONS | {"softmax": SOFTMAX, "exp": EXP, "log": LOG}
+LOSSES = {
+    "cross_entropy": CROSS_ENTROPY,
+    "binary_cross_entropy": BINARY_CROSS_ENTROPY,
+    "squared_error": SQUARED_ERROR,
+    "absolute_error": ABSOLUTE_ERROR,
+    "poisson": POISSON,
+}
+# From the narrowest vectors to the widest.
+KNOWN_INSTRUCTION_SETS = ("scalar", "neon", "avx2", "avx512")
+
+cdef InstructionSet usable[MAX_INSTRUCTION_SETS]
+cdef int n_usable = usable_instruction_sets(usable)
+cdef InstructionSet chosen
+
+
+cdef const Kernels* kernels_for(Py_ssize_t element_bytes) noexcept nogil:
+    return chosen.float32 if element_bytes == 4 else chosen.float64
+
+
+def instruction_sets():
+    """Those that this machine can run, best last."""
+    return [usable[i].name.decode() for i in range(n_usable)]
+
+
+def instruction_set():
+    return chosen.name.decode()
+
+
+def limit_instruction_set(name):
+    """Give networks made from now on the best usable set that is no wider than `name`."""
+    global chosen
+    if name not in KNOWN_INSTRUCTION_SETS:
+        raise ValueError(
+            f"FASTNN_ISA must be one of {', '.join(KNOWN_INSTRUCTION_SETS)}, not {name!r}"
+        )
+    allowed = KNOWN_INSTRUCTION_SETS[:KNOWN_INSTRUCTION_SETS.index(name) + 1]
+    for i, candidate in enumerate(instruction_sets()):
+        if candidate in allowed:
+            chosen = usable[<int>i]
+
+
+cdef cnp.ndarray real_array(values):
+    array = np.asarray(values)
+    return np.asarray(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
+
+
+def apply(function, values):
+    """A function of each element, or for softmax of each row."""
+    cdef cnp.ndarray x = real_array(values), out = np.empty_like(x)
+    cdef int code = FUNCTIONS[function]
+    cdef Py_ssize_t width = x.shape[x.ndim - 1] if code == SOFTMAX and x.ndim else x.size
+    if x.size:
+        kernels_for(x.itemsize).apply(
+            code, Matrix(x.data, width), Matrix(out.data, width), width, 0, x.size // width
+        )
+    return out
+
+
+def slope(activation, outputs):
+    """An activation's derivative, where it gave these outputs."""
+    cdef cnp.ndarray a = real_array(outputs), out = np.ones_like(a)
+    kernels_for(a.itemsize).derive(ACTIVATIONS[activation], a.data, out.data, a.size)
+    return out
+
+
+limit_instruction_set(os.environ.get("FASTNN_ISA", "").lower() or KNOWN_INSTRUCTION_SETS[3])

@@ -1,0 +1,15 @@
+cdef struct Pace:
+    bint alone            # one thread has been the faster
+    double seconds[2]     # recent time and work: of the team, and of one thread
+    double cycles[2]
+    double since_trial    # seconds since the slower way was last tried
+    double trial_after    # 0 until the first burst
+
+
+cdef struct Burst:
+    bint alone, trial
+    double seconds
+
+
+cdef Burst next_burst(Pace* pace, double unit_cycles) noexcept nogil
+cdef void record_burst(Pace* pace, Burst burst, double seconds, double cycles) noexcept nogil

@@ -1,0 +1,3 @@
+OPENMP: bool
+
+def default_threads() -> int: ...

@@ -1,0 +1,135 @@
+"""Runs a task on OpenMP threads, in bursts. This is the only parallel region."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cython.parallel cimport parallel, threadid
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport calloc, free
+
+from fastnn.core.kernels cimport flush_subnormals, set_float_mode
+from fastnn.core.pace cimport Burst, next_burst, record_burst
+
+from fastnn.core.quota import cpu_quota
+
+
+cdef extern from "runtime/threads.h" nogil:
+    bint HAS_OPENMP
+    int omp_get_max_threads()
+    int omp_get_num_procs()
+    int omp_get_num_threads()
+    void prepare_for_forks()
+
+
+# Taking the GIL can cost milliseconds, and this is often enough for Ctrl-C.
+cdef double SIGNAL_SECONDS = 0.05
+# Reading the quota costs as much as a small call, and it rarely changes.
+cdef double QUOTA_SECONDS = 1
+cdef double quota = 0, quota_expiry = 0
+
+OPENMP = HAS_OPENMP
+prepare_for_forks()
+
+
+cpdef int default_threads() except -1:
+    """The most threads that OpenMP's settings, the affinity mask and the quota now allow."""
+    global quota, quota_expiry
+    if seconds_now() >= quota_expiry:
+        quota = cpu_quota()
+        quota_expiry = seconds_now() + QUOTA_SECONDS
+    return max(1, <int>min(quota, omp_get_max_threads(), omp_get_num_procs()))
+
+
+cdef int team_limit(n_threads) except -1:
+    return default_threads() if n_threads is None or not HAS_OPENMP else n_threads
+
+
+cdef bint time_is_up(Task* task, Member* me, Py_ssize_t position) noexcept nogil:
+    """End a unit that the team has run in step. All members get the same answer."""
+    if me.rank == 0 and (position == task.total or seconds_now() > task.deadline):
+        counter_write(&task.progress, position)
+    me.on_own_rows = False
+    begin_stage(me, True)
+    # A member that is slow to look may see a later position, which is rightly not this one.
+    return counter_read(&task.progress) == position
+
+
+cdef Py_ssize_t take_unit(Task* task, Member* me) noexcept nogil:
+    """The first row of a unit for this member to run by itself, or -1 when the burst is over."""
+    cdef Py_ssize_t taken = (counter_read(&task.progress) - task.done) // task.unit, first
+    # A burst ends after a whole round, so that nobody idles through another's last unit.
+    if taken and taken % me.size == 0 and seconds_now() > task.deadline:
+        return -1
+    first = counter_take(&task.progress, task.unit)
+    return first if first < task.total and not counter_read(&task.failed) else -1
+
+
+cdef void work_as(Task* task, Member me) noexcept nogil:
+    cdef uint64_t mode = flush_subnormals()
+    task.work(task, &me)
+    set_float_mode(mode)
+
+
+cdef void join(Task* task, int rank, int threads, Counter* arrivals) noexcept nogil:
+    # OpenMP may have given fewer threads than were asked for.
+    cdef int size = min(threads, omp_get_num_threads())
+    if rank < size:
+        work_as(task, Member(rank, size, arrivals, True))
+
+
+cdef void run_burst(
+    Task* task, int threads, int launched, Counter* arrivals, double deadline
+) noexcept nogil:
+    cdef Py_ssize_t rank
+    task.deadline = deadline
+    counter_write(&task.progress, task.done)
+    if threads == 1:
+        work_as(task, soloist())
+    else:
+        for rank in range(threads):
+            counter_write(arrivals + rank, 0)
+        with parallel(num_threads=launched):
+            join(task, threadid(), threads, arrivals)
+    task.done = min(task.total, counter_read(&task.progress))
+
+
+cdef void run_until(
+    Task* task, int threads, int launched, Counter* arrivals, Pace* pace, double deadline
+) noexcept nogil:
+    cdef Py_ssize_t before
+    cdef double start = seconds_now(), end
+    cdef Burst burst
+    if threads == 1 or pace == NULL:
+        run_burst(task, threads, launched, arrivals, deadline)
+        return
+    while task.done < task.total and start < deadline and not counter_read(&task.failed):
+        before = task.done
+        burst = next_burst(pace, task.unit * task.row_cycles)
+        run_burst(task, 1 if burst.alone else threads, launched, arrivals, start + burst.seconds)
+        end = seconds_now()
+        record_burst(pace, burst, end - start, (task.done - before) * task.row_cycles)
+        start = end
+
+
+cdef int run(Task* task, int threads, Pace* pace) except -1:
+    """Run until done or failed, on up to `threads` threads; without a pace, on all of them."""
+    # libgomp recreates threads whenever the team's size changes, so spare ones join and idle.
+    cdef int launched = 1 if threads == 1 else max(threads, default_threads())
+    cdef Counter* arrivals = <Counter*>calloc(threads, sizeof(Counter))
+    cdef Pace own_pace
+    if arrivals == NULL:
+        raise MemoryError()
+    counter_write(&task.failed, False)
+    try:
+        while task.done < task.total and not counter_read(&task.failed):
+            if pace:  # other Python threads may share it, so it is touched only under the GIL
+                own_pace = pace[0]
+            with nogil:
+                run_until(
+                    task, threads, launched, arrivals, &own_pace if pace else NULL,
+                    seconds_now() + SIGNAL_SECONDS,
+                )
+            if pace:
+                pace[0] = own_pace
+            PyErr_CheckSignals()
+    finally:
+        free(arrivals)
+    return 0

@@ -1,0 +1,95 @@
+"""Turns what users pass as X into the engine's Inputs, copying only what it cannot read in place."""
+
+import mmap
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.core.examples import Inputs, UnsortedColumns, is_readable
+from fastnn.core.network import Network
+
+
+def column_names(X: Any) -> tuple[str, ...] | None:
+    """A data frame's column names, if they are distinct strings."""
+    names = tuple(getattr(X, "columns", ()))
+    distinct = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return names if names and distinct else None
+
+
+def read_inputs(
+    network: Network, X: Any, columns: Sequence[str] | None = None, *, shuffled: bool = False
+) -> tuple[Inputs, bool]:
+    """`X` for the engine, and whether it was a single row given as a vector.
+
+    A data frame's columns are matched to `columns` by name. `shuffled` says that the rows will be
+    read many times and out of order.
+    """
+    if type(X) is not np.ndarray:
+        sparse = sys.modules.get("scipy.sparse")  # no matrix of its kind exists unless it is loaded
+        if sparse and sparse.issparse(X):
+            return _sparse_inputs(network, X), X.ndim == 1
+        if columns is not None:
+            X = _in_order(X, columns)
+    array = numeric_array("X", X)
+    single = array.ndim == 1 and (network.sizes[0] > 1 or len(array) == 1)
+    if array.shape == (0,):
+        array, single = array.reshape(0, network.sizes[0]), False
+    elif array.ndim == 1:
+        array = array[None] if single else array[:, None]
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must have one row per example, but its shape is {array.shape}; "
+            "flatten images with X.reshape(len(X), -1)"
+        )
+    # Stored by columns, every element of a shuffled row would cost a cache miss.
+    if shuffled and abs(array.strides[1]) > abs(array.strides[0]) and not _is_mapped(array):
+        array = np.ascontiguousarray(array)
+    return Inputs(network, array), single
+
+
+def numeric_array(name: str, values: Any) -> NDArray[Any]:
+    """An array of real numbers, of a type that the kernels read."""
+    try:
+        array = np.asarray(values)
+        if is_readable(array):
+            return array
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"it holds {array.dtype}")
+        small = array.dtype.itemsize <= 2 or array.dtype.str.endswith("f4")
+        with np.errstate(over="ignore"):  # infinities are refused later, with their row
+            return array.astype(np.float32 if small else np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold real numbers in rows of one length: {error}") from None
+
+
+def _in_order(X: Any, columns: Sequence[str]) -> Any:
+    names = column_names(X)
+    if names is None or names == tuple(columns):
+        return X
+    if missing := sorted(set(columns) - set(names)):
+        raise ValueError(f"X lacks columns that the model was trained on: {missing[:10]}")
+    return X[list(columns)]
+
+
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)
+
+
+def _sparse_inputs(network: Network, X: Any) -> Inputs:
+    matrix = (X.reshape(1, -1) if X.ndim == 1 else X).tocsr()
+    if matrix.shape[1] != network.sizes[0]:
+        raise ValueError(
+            f"X has {matrix.shape[1]} columns, but the network takes {network.sizes[0]}"
+        )
+    data = numeric_array("X", matrix.data)
+    try:
+        return Inputs(network, data, matrix.indices, matrix.indptr)
+    except UnsortedColumns:
+        matrix = type(matrix)((data, matrix.indices, matrix.indptr), matrix.shape, copy=True)
+        matrix.sum_duplicates()
+        return Inputs(network, matrix.data, matrix.indices, matrix.indptr)

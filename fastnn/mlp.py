@@ -1,0 +1,243 @@
+"""The engine's own thin handle, on arrays."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from fastnn.checks import non_negative, whole_number
+from fastnn.core.kernels import FUNCTIONS
+from fastnn.core.one_row import forward_row
+from fastnn.core.predict import predict
+from fastnn.core.train import Trainer
+from fastnn.examples import Examples
+from fastnn.history import EarlyStopping, History
+from fastnn.inputs import column_names, read_inputs
+from fastnn.model import Model
+from fastnn.optimizers import Adam, Optimizer
+from fastnn.parameters import biases_of, initialize, weights_of
+from fastnn.schedules import Schedule, check_schedule
+from fastnn.targets import ClassWeight
+from fastnn.training import Descent, exclusive, run_epochs
+
+_DEFAULT_OPTIMIZER = Adam(learning_rate=0.003)
+_DEFAULT_STEPS = 3000
+_IDENTITY = FUNCTIONS["identity"]
+
+
+class MLP(Model):
+    """A dense neural network.
+
+    Parameters
+    ----------
+    sizes : sequence of int
+        The width of the input, of each hidden layer if any, and of the output.
+    activation : str or sequence of str
+        identity, sigmoid, tanh, relu or leaky_relu: one name, or one per hidden layer.
+    loss : str
+        cross_entropy (softmax output), binary_cross_entropy (sigmoid outputs), squared_error,
+        absolute_error or poisson (exp outputs). Summed over outputs and averaged over the batch.
+    output : str, optional
+        With squared_error or absolute_error, an activation for the outputs.
+    dtype : {"float32", "float64"}
+    seed : int or None
+        Fixes the initial weights, the shuffling and the dropout. None draws a fresh one.
+    n_threads : int, optional
+        The most threads to use. Results do not depend on it.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str | Sequence[str] = "relu",
+        loss: str = "cross_entropy",
+        output: str | None = None,
+        dtype: DTypeLike = "float32",
+        seed: int | None = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        super().__init__(sizes, activation, loss, output, dtype)
+        self.n_threads = n_threads
+        seed = None if seed is None else whole_number("seed", seed, least=0)
+        initialize(self._network, self.activations, seed)
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        optimizer: Optimizer | None = None,
+        shuffle: bool = True,
+        validation: tuple[Any, ...] | None = None,
+        *,
+        schedule: Schedule | None = None,
+        sample_weight: ArrayLike | None = None,
+        class_weight: ClassWeight = None,
+        dropout: float | Sequence[float] = 0.0,
+        l2: float = 0.0,
+        weight_decay: float = 0.0,
+        label_smoothing: float = 0.0,
+        early_stopping: EarlyStopping | None = None,
+        callback: Callable[[History], object] | None = None,
+        progress: bool = False,
+    ) -> History:
+        """Train, continuing from where any earlier fit ended.
+
+        Parameters
+        ----------
+        X : array-like, data frame or SciPy sparse matrix
+        y : array-like
+            A vector of labels, a matrix of targets or, for one regression output, its values.
+        epochs : int, optional
+            By default enough for 3,000 steps, but from 10 to 1,000.
+        batch_size : int, optional
+            By default a fiftieth of the rows, but from 16 to 200.
+        optimizer : SGD or Adam, optional
+            By default the last one used, or Adam at 0.003. Another kind starts with fresh state.
+        shuffle : bool
+            Take the rows in a new order in each epoch.
+        validation : (X, y) or (X, y, sample_weight), optional
+            Evaluated after each epoch.
+        schedule : "constant", "step", "cosine" or function, optional
+            A factor on the learning rate, given the share of this fit's steps already taken.
+            Constant by default, but cosine if both `epochs` and `optimizer` are left to fit.
+        sample_weight : array-like, optional
+            A batch's loss is the weighted mean of its rows'.
+        class_weight : "balanced" or mapping from label to weight, optional
+        dropout : float or sequence of float
+            The share of each hidden layer's outputs that is zeroed in training.
+        l2 : float
+            Adds ``l2 / 2 * sum(W**2)`` to a batch's summed loss, like scikit-learn's `alpha`.
+        weight_decay : float
+            Each step takes ``learning_rate * weight_decay`` of every weight, as in AdamW.
+        label_smoothing : float
+            The share of each target that is spread evenly over the classes.
+        early_stopping : EarlyStopping, optional
+        callback : function, optional
+            Gets the history after each epoch, and stops training by returning True.
+        progress : bool
+            Show a bar on standard error.
+
+        Raises
+        ------
+        DivergenceError
+            If the loss or a weight stops being finite.
+        """
+        function = check_schedule(
+            schedule or ("cosine" if epochs is None and optimizer is None else "constant")
+        )
+        optimizer = optimizer or self._optimizer or _DEFAULT_OPTIMIZER
+        _check_parts(optimizer, validation, early_stopping, callback)
+        settings = {
+            "dropout": self._dropout_shares(dropout),
+            "l2": non_negative("l2", l2),
+            "weight_decay": non_negative("weight_decay", weight_decay),
+        }
+        with exclusive(self._network):
+            columns = self._columns or column_names(X)
+            examples = Examples(
+                self._network,
+                self._head,
+                columns,
+                X,
+                y,
+                sample_weight,
+                class_weight=class_weight,
+                label_smoothing=non_negative("label_smoothing", label_smoothing, below=1),
+                shuffled=shuffle,
+            )
+            held_out = validation and Examples(self._network, examples.head, columns, *validation)
+            batch_size, epochs = _batch_and_epochs(examples.rows, batch_size, epochs)
+            descent = Descent(examples, batch_size, optimizer, **settings)
+            self._head, self._columns, self._optimizer = examples.head, columns, optimizer
+            return run_epochs(
+                descent, epochs, shuffle, function, held_out or None, early_stopping, callback, progress
+            )
+
+    def _dropout_shares(self, dropout: float | Sequence[float]) -> list[float] | None:
+        layers = len(self._activations)
+        if not isinstance(dropout, Sequence | np.ndarray):
+            return [dropout] * layers if non_negative("dropout", dropout, below=1) else None
+        if len(dropout) != layers:
+            raise ValueError(f"dropout must be one share, or one for each of {layers} hidden layers")
+        return [non_negative("dropout", share, below=1) for share in dropout]
+
+    def forward(self, X: Any) -> NDArray[Any]:
+        """The outputs: a row for each row of `X`, or a vector for a vector."""
+        outputs = forward_row(self._network, X, self._output_code)
+        if outputs is None:
+            outputs = self._run(X, self._head.output)
+        return outputs if self._head.scaling is None else self._head.unscaled(outputs)
+
+    def logits(self, X: Any) -> NDArray[Any]:
+        """The last layer's sums, before the output function."""
+        logits = forward_row(self._network, X, _IDENTITY)
+        return self._run(X, "identity") if logits is None else logits
+
+    def hidden(self, X: Any) -> list[NDArray[Any]]:
+        """Each hidden layer's outputs."""
+        return [self._run(X, "identity", depth) for depth in range(1, len(self.sizes) - 1)]
+
+    def _run(self, X: Any, function: str, depth: int | None = None) -> NDArray[Any]:
+        inputs, single = read_inputs(self._network, X, self._columns)
+        result = predict(inputs, function, depth)
+        return result[0] if single else result
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The labels that fit saw; 0 or 1 per output for multilabel targets; or values."""
+        return self._head.predictions(self.logits(X))
+
+    def evaluate(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> tuple[float, float]:
+        """The mean loss, and the accuracy or, for regression, R²."""
+        return Examples(self._network, self._head, self._columns, X, y, sample_weight).evaluate()
+
+    def gradients(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, l2: float = 0.0
+    ) -> tuple[float, list[NDArray[Any]], list[NDArray[Any]]]:
+        """The mean loss, and its gradients with respect to the weights and to the biases."""
+        network, l2 = self._network, non_negative("l2", l2)
+        examples = Examples(network, self._head, self._columns, X, y, sample_weight)
+        gradient = network.zeros(1)
+        trainer = Trainer(
+            examples.inputs, examples.answers, examples.rows, "store", l2=l2, target=gradient
+        )
+        loss = sum(trainer.run(None, 0.0))
+        return loss, list(weights_of(network, gradient)), list(biases_of(network, gradient))
+
+    def save(self, path: str | os.PathLike[str], training_state: bool = False) -> None:
+        """Write a safetensors file, atomically. With `training_state`, training resumes exactly."""
+        from fastnn.formats import model_file
+
+        model_file.write(self, path, training_state)
+
+
+def _check_parts(
+    optimizer: object, validation: object, early_stopping: object, callback: object
+) -> None:
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(f"optimizer must be a fastnn.SGD or fastnn.Adam, not {optimizer!r}")
+    if validation is not None and not (
+        isinstance(validation, tuple | list) and len(validation) in (2, 3)
+    ):
+        raise TypeError("validation must be (X, y) or (X, y, sample_weight)")
+    if not isinstance(early_stopping, EarlyStopping | None):
+        raise TypeError(f"early_stopping must be a fastnn.EarlyStopping, not {early_stopping!r}")
+    if early_stopping and validation is None:
+        raise ValueError("early_stopping needs validation data")
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, not {callback!r}")
+
+
+def _batch_and_epochs(rows: int, batch_size: int | None, epochs: int | None) -> tuple[int, int]:
+    if batch_size is None:
+        batch_size = min(max(rows // 50, 16), 200)
+    batch_size = whole_number("batch_size", batch_size)
+    if epochs is None:
+        epochs = min(max(math.ceil(_DEFAULT_STEPS / math.ceil(rows / batch_size)), 10), 1000)
+    return batch_size, whole_number("epochs", epochs)

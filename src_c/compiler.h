@@ -1,0 +1,26 @@
+/* The few things that C compilers spell differently. */
+#pragma once
+
+#if defined(__GNUC__)
+#define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#include <intrin.h>
+#define INLINE static __forceinline
+#define OUT_OF_LINE static __declspec(noinline)
+#if defined(_M_X64)
+#define PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#else
+#define PREFETCH(address) __prefetch(address)
+#endif
+#endif
+
+/* Arrays of vectors live in registers only if every loop over them is unrolled. */
+#if defined(__clang__)
+#define UNROLL _Pragma("unroll")
+#elif defined(__GNUC__)
+#define UNROLL _Pragma("GCC unroll 16")
+#else
+#define UNROLL
+#endif

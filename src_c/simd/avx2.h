@@ -1,0 +1,93 @@
+/* AVX2 with FMA. */
+#pragma once
+
+#include <immintrin.h>
+
+typedef BY_WIDTH(__m256, __m256d) vec;
+#define LANES (256 / REAL_BITS)
+#define REGISTERS 16
+#define OP(name) BY_WIDTH(_mm256_##name##_ps, _mm256_##name##_pd)
+#define TO_BITS BY_WIDTH(_mm256_castps_si256, _mm256_castpd_si256)
+#define FROM_BITS BY_WIDTH(_mm256_castsi256_ps, _mm256_castsi256_pd)
+
+INLINE __m256i first_lanes(ptrdiff_t n) {
+    __m256i words = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)n * (REAL_BITS / 32)), words);
+}
+
+INLINE vec vzero(void) { return OP(setzero)(); }
+INLINE vec vset(real x) { return OP(set1)(x); }
+INLINE vec vload(const real *from) { return OP(loadu)(from); }
+INLINE void vstore(real *to, vec x) { OP(storeu)(to, x); }
+INLINE vec vload_first(const real *from, ptrdiff_t n) { return OP(maskload)(from, first_lanes(n)); }
+INLINE void vstore_first(real *to, vec x, ptrdiff_t n) { OP(maskstore)(to, first_lanes(n), x); }
+
+INLINE vec vadd(vec a, vec b) { return OP(add)(a, b); }
+INLINE vec vsub(vec a, vec b) { return OP(sub)(a, b); }
+INLINE vec vmul(vec a, vec b) { return OP(mul)(a, b); }
+INLINE vec vdiv(vec a, vec b) { return OP(div)(a, b); }
+INLINE vec vsqrt(vec x) { return OP(sqrt)(x); }
+INLINE vec vmadd(vec a, vec b, vec c) { return OP(fmadd)(a, b, c); }
+INLINE vec vmax(vec a, vec b) { return OP(max)(a, b); }
+INLINE vec vmin(vec a, vec b) { return OP(min)(a, b); }
+INLINE vec vif_greater(vec a, vec b, vec x, vec y) {
+    return OP(blendv)(y, x, OP(cmp)(a, b, _CMP_GT_OQ));
+}
+
+INLINE real across_lanes(vec x, vec (*combine)(vec, vec)) {
+    x = combine(x, OP(permute2f128)(x, x, 1));
+#if REAL_BITS == 32
+    x = combine(x, _mm256_permute_ps(x, 0x4e));
+    return _mm256_cvtss_f32(combine(x, _mm256_permute_ps(x, 0xb1)));
+#else
+    return _mm256_cvtsd_f64(combine(x, _mm256_permute_pd(x, 5)));
+#endif
+}
+INLINE real vsum(vec x) { return across_lanes(x, vadd); }
+INLINE real vlargest(vec x) { return across_lanes(x, vmax); }
+
+INLINE vec vpow2(vec n) {
+    __m256i biased = TO_BITS(vadd(n, vset(MANTISSA_SHIFT + EXPONENT_BIAS)));
+    return FROM_BITS(BY_WIDTH(_mm256_slli_epi32, _mm256_slli_epi64)(biased, MANTISSA_BITS));
+}
+
+INLINE vec vexponent(vec x) {
+    __m256i biased = BY_WIDTH(_mm256_srli_epi32, _mm256_srli_epi64)(TO_BITS(x), MANTISSA_BITS);
+    vec shifted = OP(or)(FROM_BITS(biased), vset(MANTISSA_SHIFT));
+    return vsub(shifted, vset(MANTISSA_SHIFT + EXPONENT_BIAS));
+}
+
+INLINE vec vzip_low(vec a, vec b) {
+    return OP(permute2f128)(OP(unpacklo)(a, b), OP(unpackhi)(a, b), 0x20);
+}
+INLINE vec vzip_high(vec a, vec b) {
+    return OP(permute2f128)(OP(unpacklo)(a, b), OP(unpackhi)(a, b), 0x31);
+}
+
+/* Writes first + the numbers of the bits set among four, and returns the bare numbers. */
+INLINE __m128i store_set_bits(unsigned bits, int32_t first, int32_t *index) {
+    static const int32_t set_bits[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3},
+    };
+    __m128i lanes = _mm_loadu_si128((const __m128i *)set_bits[bits]);
+    _mm_storeu_si128((__m128i *)index, _mm_add_epi32(lanes, _mm_set1_epi32(first)));
+    return lanes;
+}
+
+INLINE int vcompress(vec x, int32_t first, real *value, int32_t *index) {
+    unsigned kept = (unsigned)OP(movemask)(OP(cmp)(x, vzero(), _CMP_NEQ_UQ));
+    __m128i lanes = store_set_bits(kept & 15, first, index);
+#if REAL_BITS == 32
+    int low = _mm_popcnt_u32(kept & 15);
+    _mm_storeu_ps(value, _mm_permutevar_ps(_mm256_castps256_ps128(x), lanes));
+    lanes = store_set_bits(kept >> 4, first + 4, index + low);
+    _mm_storeu_ps(value + low, _mm_permutevar_ps(_mm256_extractf128_ps(x, 1), lanes));
+#else
+    /* Lane k is the pair of 32-bit words 2k and 2k + 1. */
+    __m256i even = _mm256_slli_epi64(_mm256_cvtepi32_epi64(lanes), 1);
+    __m256i odd = _mm256_slli_epi64(_mm256_add_epi64(even, _mm256_set1_epi64x(1)), 32);
+    vstore(value, FROM_BITS(_mm256_permutevar8x32_epi32(TO_BITS(x), _mm256_or_si256(even, odd))));
+#endif
+    return _mm_popcnt_u32(kept);
+}

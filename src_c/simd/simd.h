@@ -1,0 +1,50 @@
+/* The vector type that the kernels are written over.
+ *
+ * The build defines REAL_BITS (32 or 64) and one ISA_* name. Each instruction set gives:
+ *
+ *   vec, LANES, REGISTERS
+ *   vzero, vset, vload, vstore      loads and stores need no alignment
+ *   vload_first, vstore_first       the first n <= LANES elements; other lanes load as zero
+ *   vadd, vsub, vmul, vdiv, vsqrt
+ *   vmadd(a, b, c)                  a * b + c
+ *   vmax(a, b), vmin(a, b)          a NaN in b comes through
+ *   vif_greater(a, b, x, y)         a > b ? x : y
+ *   vsum, vlargest                  across the lanes
+ *   vpow2(n)                        2^n for whole n; 0 at -EXPONENT_BIAS, infinite at EXPONENT_BIAS + 1
+ *   vexponent(x)                    floor(log2(x)) for positive, normal x
+ *   vzip_low(a, b), vzip_high(a, b) the interleaved first or second halves
+ *   vcompress(x, first, v, i)       writes the non-zero lanes to v and first + their numbers to i,
+ *                                   and returns how many; may write LANES entries of each
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "../compiler.h"
+
+#if REAL_BITS == 32
+typedef float real;
+typedef uint32_t real_bits;
+#define BY_WIDTH(single, double_) single
+#else
+typedef double real;
+typedef uint64_t real_bits;
+#define BY_WIDTH(single, double_) double_
+#endif
+
+#define MANTISSA_BITS BY_WIDTH(23, 52)
+#define EXPONENT_BIAS BY_WIDTH(127, 1023)
+/* Adding this to a small whole number leaves that number in the lowest bits of the mantissa. */
+#define MANTISSA_SHIFT ((real)((real_bits)1 << MANTISSA_BITS))
+
+#if defined(ISA_AVX512)
+#include "avx512.h"
+#elif defined(ISA_AVX2)
+#include "avx2.h"
+#elif defined(ISA_NEON)
+#include "neon.h"
+#else
+#include "scalar.h"
+#endif
