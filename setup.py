@@ -88,7 +88,10 @@ class BuildWithKernels(build_ext):
                     ("REAL_BITS", str(bits)),
                     ("KERNELS", f"kernels_{name}_{bits}"),
                 ],
-                extra_postargs=FLAGS + WARNINGS + instruction_sets()[name] + ([] if MSVC else ["-g0"]),
+                extra_postargs=FLAGS
+                + WARNINGS
+                + instruction_sets()[name]
+                + ([] if MSVC else ["-g0"]),
             )
         return target
 

@@ -1,4 +1,4 @@
-"""Turns what users pass as X into the engine's Inputs, copying only what it cannot read in place."""
+"""Turns what users pass as X into Inputs, copying only what the engine cannot read in place."""
 
 import mmap
 import sys

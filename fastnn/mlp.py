@@ -155,7 +155,14 @@ class MLP(Model):
             descent = Descent(examples, batch_size, optimizer, **settings)
             self._head, self._columns, self._optimizer = examples.head, columns, optimizer
             return run_epochs(
-                descent, epochs, shuffle, function, held_out or None, early_stopping, callback, progress
+                descent,
+                epochs,
+                shuffle,
+                function,
+                held_out or None,
+                early_stopping,
+                callback,
+                progress,
             )
 
     def _dropout_shares(self, dropout: float | Sequence[float]) -> list[float] | None:
@@ -163,7 +170,9 @@ class MLP(Model):
         if not isinstance(dropout, Sequence | np.ndarray):
             return [dropout] * layers if non_negative("dropout", dropout, below=1) else None
         if len(dropout) != layers:
-            raise ValueError(f"dropout must be one share, or one for each of {layers} hidden layers")
+            raise ValueError(
+                f"dropout must be one share, or one for each of {layers} hidden layers"
+            )
         return [non_negative("dropout", share, below=1) for share in dropout]
 
     def forward(self, X: Any) -> NDArray[Any]:

@@ -25,7 +25,9 @@ class LiveArrays(list[NDArray[Any]]):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         many = isinstance(index, slice)
-        copy_arrays("the arrays", value if many else [value], self[index] if many else [self[index]])
+        copy_arrays(
+            "the arrays", value if many else [value], self[index] if many else [self[index]]
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)

@@ -1,4 +1,4 @@
-"""Factors on the learning rate, as functions of progress: 0 at a fit's first step, 1 after its last."""
+"""Factors on the learning rate, as functions of progress: the share of steps already taken."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -108,7 +108,9 @@ class Head:
 
     def _scaled(self, y: NDArray[Any]) -> NDArray[Any]:
         if y.shape[1] != self.width:
-            raise ValueError(f"y has {y.shape[1]} columns, but the network has {self.width} outputs")
+            raise ValueError(
+                f"y has {y.shape[1]} columns, but the network has {self.width} outputs"
+            )
         values = numeric_array("y", y)
         if self.gives_probabilities:
             refuse_rows("y", (values >= 0) & (values <= 1), "is not a probability, from 0 to 1")
@@ -208,7 +210,7 @@ def _class_weights(
     if class_weight == "balanced":
         totals = np.bincount(y, weights, len(labels)).astype(np.float64)
         each = totals.sum() / max(np.count_nonzero(totals), 1)
-        return np.divide(each, totals, out=np.ones(len(labels)), where=totals > 0)
+        return np.asarray(each / np.where(totals > 0, totals, each), np.float64)
     if not isinstance(class_weight, Mapping):
         raise ValueError('class_weight must be "balanced" or a mapping from label to weight')
     if unknown := class_weight.keys() - set(labels.tolist()):

@@ -72,7 +72,7 @@ class Descent:
         if diverged:
             raise DivergenceError(
                 f"training diverged in epoch {number}, at a learning rate of {np.max(rates):g}: "
-                "lower the rate, or scale the data. The model has the weights from before that epoch"
+                "lower the rate, or scale the data. The weights are those from before that epoch"
             )
         return loss, penalty
 
@@ -116,7 +116,9 @@ def run_epochs(
         show = stack.enter_context(_progress_bar(epochs)) if progress else None
         for epoch in range(epochs):
             # The order within a single batch changes nothing.
-            order = shuffled(descent.network, descent.rows) if shuffle and descent.steps > 1 else None
+            order = (
+                shuffled(descent.network, descent.rows) if shuffle and descent.steps > 1 else None
+            )
             factor = factors(schedule, epoch, epochs, descent.steps) if schedule else 1.0
             losses = descent.epoch(epoch + 1, order, descent.optimizer.learning_rate * factor)
             history.loss.append(sum(losses))

@@ -22,7 +22,9 @@ OPTIMIZERS = [
     fastnn.Adam(0.01, epsilon=1e-3),
 ]
 # One under, at and over every number of vectors that a tile or a strip can have.
-WIDTHS = sorted({*range(1, 35), *(16 * v + e for v in range(3, 10) for e in (-1, 0, 1)), 40, 56, 257})
+WIDTHS = sorted(
+    {*range(1, 35), *(16 * v + e for v in range(3, 10) for e in (-1, 0, 1)), 40, 56, 257}
+)
 
 
 def check_gradients(model, rows, density=1.0, as_input=np.asarray):

@@ -96,7 +96,9 @@ def examples(model, rows, density=1.0, seed=0):
     if model.loss == "cross_entropy":
         labels = rng.integers(outputs, size=rows)
         return X.astype(model.dtype), labels, np.eye(outputs)[labels]
-    targets = (rng.random((rows, outputs)) * (rng.random((rows, outputs)) < 0.8)).astype(model.dtype)
+    targets = (rng.random((rows, outputs)) * (rng.random((rows, outputs)) < 0.8)).astype(
+        model.dtype
+    )
     return X.astype(model.dtype), targets, targets.astype(float)
 
 
