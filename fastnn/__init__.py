@@ -1,6 +1,7 @@
 """Train and run dense neural networks on a CPU, fast."""
 
 from fastnn.about import __version__, build_info
+from fastnn.formats.model_file import load
 from fastnn.history import EarlyStopping, History
 from fastnn.mlp import MLP
 from fastnn.optimizers import SGD, Adam
@@ -19,4 +20,5 @@ __all__ = [
     "StepDecay",
     "__version__",
     "build_info",
+    "load",
 ]
