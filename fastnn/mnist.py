@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastnn.core.sequences import ByteRow
 from fastnn.extras import require
 from fastnn.formats import idx
 from fastnn.formats.atomic import atomic_path
@@ -18,7 +19,7 @@ from fastnn.formats.atomic import atomic_path
 _LEVELS = np.array([byte / 255 for byte in range(256)], dtype=object)
 
 
-class Img:
+class Img(ByteRow):
     """A picture, which is also the sequence of its pixels.
 
     Attributes
@@ -33,8 +34,6 @@ class Img:
         self.width = width
         self.height = height
         self._pixels = pixels
-        self._table: NDArray[np.uint8] | None = None
-        self._row = 0
 
     @property
     def pixels(self) -> list[float]:
@@ -44,7 +43,7 @@ class Img:
     @pixels.setter
     def pixels(self, pixels: list[float]) -> None:
         self._pixels = pixels
-        self._table = None
+        self._place(None, 0)
 
     def __len__(self) -> int:
         return len(self._pixels) if self._table is None else int(self._table.shape[1])
@@ -66,17 +65,22 @@ class Img:
         values = self._pixels if self._table is None else self._table[self._row] / 255
         return np.array(values, dtype)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """Copy or pickle this image's bytes, and not the whole file's."""
-        if self._table is None:
-            return vars(self)
-        return vars(self) | {"_table": self._table[self._row : self._row + 1], "_row": 0}
+        table = None if self._table is None else self._table[self._row : self._row + 1]
+        return _restore, (type(self), table), vars(self)
 
     def __repr__(self) -> str:
         return f"<Img of {self.width} x {self.height} pixels>"
 
     def _values(self) -> list[float]:
         return self._pixels if self._table is None else _LEVELS[self._table[self._row]].tolist()
+
+
+def _restore(kind: type[Img], table: NDArray[np.uint8] | None) -> Img:
+    image = kind.__new__(kind)
+    image._place(table, 0)
+    return image
 
 
 def read_labels(filename: str | os.PathLike[str], limit: int | None = None) -> list[int]:
@@ -98,7 +102,7 @@ def read_images(filename: str | os.PathLike[str], limit: int | None = None) -> l
     table = array.reshape(count, height * width)
     images = [Img(width, height, []) for _ in range(count)]
     for row, image in enumerate(images):
-        image._table, image._row = table, row
+        image._place(table, row)
     return images
 
 

@@ -1,7 +1,7 @@
 """Activations: the bends that let layers of weighted sums describe more than straight lines."""
 
 import math
-from typing import Protocol
+from typing import Any, Protocol
 
 
 class Activation(Protocol):
@@ -68,8 +68,14 @@ activations: dict[str, Activation] = {
 }
 
 
-def saved_name(activation: Activation) -> str:
-    """The name for a file, which has no room for code and so must name a built-in activation."""
-    if type(activation) not in (Sigmoid, TanH, ReLu, LeakyReLu) or vars(activation):
-        raise ValueError("cannot save an activation of your own as text; pickle the network")
-    return type(activation).__name__
+_BUILT_IN = {
+    (kind.value, kind.derivative): kind.__name__ for kind in (Sigmoid, TanH, ReLu, LeakyReLu)
+}
+
+
+def built_in_name(activation: Any) -> str | None:
+    """The name of the built-in activation whose methods these are, unless one was replaced."""
+    try:
+        return _BUILT_IN[activation.value.__func__, activation.derivative.__func__]
+    except (AttributeError, KeyError):
+        return None

@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from fastnn.formats import article_text
-from fastnn.reference.activation import Activation, activations, saved_name
+from fastnn.reference.activation import Activation, activations, built_in_name
 from fastnn.reference.neuron import Neuron
 
 
@@ -93,6 +93,8 @@ class NeuralNet:
 
         Examples are drawn at random or, with `order="sequential"`, taken in turn from the first.
         """
+        if not math.isfinite(learning_rate):
+            raise ValueError(f"the learning rate must be finite, got {learning_rate}")
         self._check_training(training_rounds, samples_per_round, examples, labels, order)
         chosen = _choose(training_rounds * samples_per_round, len(examples), order)
         for _ in range(training_rounds):
@@ -106,9 +108,11 @@ class NeuralNet:
 
     def save(self, filename: str | os.PathLike[str]) -> None:
         """Write the network to a text file."""
-        name = saved_name(self.activation)
+        name = built_in_name(self.activation)
+        if name is None:
+            raise ValueError("cannot save an activation of your own as text; pickle the network")
         for neuron in self._neurons():
-            same_activation = saved_name(neuron.activation) == name
+            same_activation = built_in_name(neuron.activation) == name
             if not same_activation or neuron.average_gradient != self.average_gradient:
                 raise ValueError("cannot save neurons with settings of their own as text")
         layers = [[[*neuron.weights, neuron.bias] for neuron in layer] for layer in self.layers]
@@ -131,8 +135,9 @@ class NeuralNet:
     def __str__(self) -> str:
         sizes = [len(layer) for layer in self.layers]
         inputs_size = self.layers[0][0].nb_inputs if self.layers else 0
+        name = built_in_name(self.activation) or type(self.activation).__name__
         return (
-            f"NeuralNet({inputs_size}, {sizes}, {type(self.activation).__name__}(), "
+            f"NeuralNet({inputs_size}, {sizes}, {name}(), "
             f"average_gradient={bool(self.average_gradient)})"
         )
 

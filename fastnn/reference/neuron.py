@@ -47,7 +47,9 @@ class Neuron:
         for weight, value in zip(self.weights, previous_layer_values, strict=True):
             total += weight * value
         if not math.isfinite(total):
-            raise ValueError("an input is not finite, or training has diverged")
+            if not all(math.isfinite(value) for value in previous_layer_values):
+                raise ValueError("an input is not finite")
+            raise ArithmeticError("the weighted sum is not finite: lower the learning rate")
         if for_training:
             self._last_inputs = list(previous_layer_values)
             self._last_sum = total
@@ -77,11 +79,10 @@ class Neuron:
 
     def per_round_backprop(self) -> None:
         """Make the changes that this round asked for, and start the next."""
-        if self.nb_evals > 0:
-            divisor = self.nb_evals if self.average_gradient else 1
-            for i in range(self.nb_inputs):
-                self.weights[i] += self.dw[i] / divisor
-            self.bias += self.db / divisor
+        divisor = max(self.nb_evals, 1) if self.average_gradient else 1
+        for i in range(self.nb_inputs):
+            self.weights[i] += self.dw[i] / divisor
+        self.bias += self.db / divisor
         self.prepare_backprop()
 
     def prepare_backprop(self) -> None:

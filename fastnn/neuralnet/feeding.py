@@ -1,0 +1,153 @@
+"""Feeds the article's examples and rounds to the engine's training loop."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.core.examples import Answers, Inputs, is_readable
+from fastnn.core.sequences import find_byte_rows, read_examples, read_labels, read_values
+from fastnn.core.train import Trainer
+from fastnn.formats.article_text import ENGINE_ACTIVATIONS
+from fastnn.neuralnet.activation import identify
+from fastnn.neuralnet.drawing import Drawer
+from fastnn.neuralnet.state import State
+
+Indices = NDArray[np.int64]
+
+# Enough indices at a time to hide the cost of a call, and few enough to stay in the cache.
+_DRAWN_AT_ONCE = 2**15
+_CONVERTED_BYTES = 2**19
+# A round that fits this much memory once converted is one step; a larger one is summed in parts.
+_ROUND_BYTES = 2**26
+
+
+class Feeder:
+    """Trains a network that has a built-in activation, reading only the examples drawn.
+
+    The engine reads an array's rows, or those of one file's images, where they lie. Anything else
+    is converted some hundred kilobytes at a time.
+    """
+
+    def __init__(
+        self, state: State, samples: int, rate: float, examples: Any, labels: Any, drawer: Drawer
+    ) -> None:
+        self._state, self._samples, self._rate = state, samples, rate
+        self._examples, self._labels, self._drawer = examples, labels, drawer
+        self._network = state.stepper.network
+        self._width = state.sizes[0]
+        code, name = identify(state.activation)
+        self._output = ENGINE_ACTIVATIONS[name]
+        state.stepper.activate_hidden_layers(code)
+        self._converted = np.empty((0, self._width))
+        self._course: tuple[NDArray[Any], int, Trainer, NDArray[np.int32]] | None = None
+        self._last_drawn = np.empty(0, np.int64)
+
+    def run(self, rounds: int) -> int:
+        """Train until done or a weight is not finite, and return the number of rounds run."""
+        fits = self._samples <= min(_DRAWN_AT_ONCE, _ROUND_BYTES // (8 * self._width))
+        done = 0
+        while done < rounds:
+            if fits and not self._state.has_sums:
+                count = min(rounds - done, _DRAWN_AT_ONCE // self._samples)
+                self._feed(count * self._samples, self._samples)
+                done += count
+            else:
+                self._sum_round()
+                done += 1
+            if not self._network.is_finite():
+                self._blame_examples()
+                break
+        return done
+
+    def _sum_round(self) -> None:
+        """Add a round to the sums already there, a part at a time, and apply them."""
+        sums = self._state.sums()
+        try:
+            for start in range(0, self._samples, _DRAWN_AT_ONCE):
+                self._feed(min(_DRAWN_AT_ONCE, self._samples - start), 0)
+                if not np.isfinite(sums[0].changes).all():
+                    break
+        except BaseException:
+            self._state.drop_round()
+            raise
+        for layer in sums:
+            layer.counts[:] += self._samples
+        self._state.end_round()
+
+    def _feed(self, count: int, batch: int) -> None:
+        """Draw examples, and step after every `batch` of them or, if that is 0, add to the sums."""
+        indices = self._last_drawn = self._drawer.draw(count)
+        labels = read_labels(self._labels, indices, self._state.sizes[-1])
+        if found := self._find_in_place(indices):
+            table, rows = found
+            trainer, table_labels = self._trainer(table, batch)
+            table_labels[rows] = labels
+            # One image may stand in a list twice, under different labels.
+            if (table_labels[rows] == labels).all():
+                trainer.run(rows, self._rate)
+                return
+        for part in self._convert(indices, batch or 1):
+            trainer, table_labels = self._trainer(self._converted, batch)
+            size = len(labels[part])
+            table_labels[:size] = labels[part]
+            trainer.run(np.arange(size, dtype=np.int64), self._rate)
+
+    def _find_in_place(self, indices: Indices) -> tuple[NDArray[Any], Indices] | None:
+        """A table that the engine can read and that holds these examples, and their rows in it."""
+        examples = self._examples
+        if isinstance(examples, np.ndarray):
+            found = (examples, indices) if is_readable(examples) else None
+        else:
+            found = find_byte_rows(examples, indices)
+        return found if found and found[0].shape[1:] == (self._width,) else None
+
+    def _convert(self, indices: Indices, batch: int) -> Iterator[slice]:
+        """Fill `_converted` with whole batches again and again, yielding which of `indices`."""
+        rows = min(len(indices), batch * max(1, _CONVERTED_BYTES // (8 * self._width * batch)))
+        if len(self._converted) < rows:
+            self._converted = np.zeros((rows, self._width))
+        for start in range(0, len(indices), rows):
+            read_examples(self._examples, indices[start : start + rows], self._converted)
+            yield slice(start, start + rows)
+
+    def _trainer(self, table: NDArray[Any], batch: int) -> tuple[Trainer, NDArray[np.int32]]:
+        """A trainer on the table's rows, and the vector from which it reads their labels."""
+        if self._course is None or self._course[0] is not table or self._course[1] != batch:
+            labels = np.zeros(len(table), np.int32)
+            trainer = Trainer(
+                self._inputs(table),
+                Answers(self._network, "squared_error", self._output, labels),
+                batch or min(self._samples, len(table), _DRAWN_AT_ONCE),
+                "sgd",
+                averaged=bool(batch and self._state.averaged),
+                layer_scales=_step_scales(self._state.sizes),
+                target=None if batch else self._state.stepper.changes(),
+            )
+            self._course = table, batch, trainer, labels
+        return self._course[2:]
+
+    def _inputs(self, table: NDArray[Any]) -> Inputs:
+        if table is self._examples or table is self._converted:
+            return Inputs(self._network, table)
+        # Inputs keep the scaling that the network has when they are made.
+        try:
+            self._network.scale_inputs(0, 255)
+            return Inputs(self._network, table)
+        finally:
+            self._network.scale_inputs(0, 1)
+
+    def _blame_examples(self) -> None:
+        """Raise if an example was at fault. One that is not finite always spoils a weight, so
+        checking the weights spares a second pass over the examples."""
+        for index in np.unique(self._last_drawn).tolist():
+            read_values(self._examples[index], self._width, f"example {index}")
+
+
+def _step_scales(sizes: tuple[int, ...]) -> list[float]:
+    """Each layer takes the true gradient times a further 2 / (the size of the layer above)."""
+    scales = [1.0]
+    for size in reversed(sizes[2:]):
+        scales.insert(0, scales[0] * 2 / size)
+    return scales
