@@ -151,7 +151,7 @@ class MLP(Model):
                 shuffled=shuffle,
             )
             held_out = validation and Examples(self._network, examples.head, columns, *validation)
-            batch_size, epochs = _batch_and_epochs(examples.rows, batch_size, epochs)
+            batch_size, epochs = batch_and_epochs(examples.rows, batch_size, epochs)
             descent = Descent(examples, batch_size, optimizer, **settings)
             self._head, self._columns, self._optimizer = examples.head, columns, optimizer
             return run_epochs(
@@ -243,7 +243,7 @@ def _check_parts(
         raise TypeError(f"callback must be a function, not {callback!r}")
 
 
-def _batch_and_epochs(rows: int, batch_size: int | None, epochs: int | None) -> tuple[int, int]:
+def batch_and_epochs(rows: int, batch_size: int | None, epochs: int | None) -> tuple[int, int]:
     if batch_size is None:
         batch_size = min(max(rows // 50, 16), 200)
     batch_size = whole_number("batch_size", batch_size)

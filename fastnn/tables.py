@@ -1,13 +1,16 @@
 """Results as tables of text, laid out once for the terminal and the report."""
 
 import csv
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
+from fastnn import MLP
 from fastnn.data import Dataset
 from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
+from fastnn.formats.atomic import atomic_path
 
 _MOST_ROWS = 20
 _DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
@@ -37,6 +40,13 @@ def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
+
+
+def save_csv(
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, header, rows)
 
 
 def figures(result: Classification | Regression, threshold: float) -> list[Table]:
@@ -89,10 +99,47 @@ def mistakes(
         (str(dataset.rows[i]), format(result.true[i], form), format(result.predicted[i], form))
         for i in result.mistakes[:most]
     ]
-    header = ("row" if dataset.target_name else "index", "true", "predicted")
+    header = (dataset.row_name, "true", "predicted")
     if is_regression:
         return Table("Largest errors", header, rows, 0)
     return Table(_counted("Mistakes", len(rows), len(result.mistakes)), header, rows, 3)
+
+
+def facts(model: MLP) -> dict[str, Any]:
+    """What a model is, as plain values for JSON."""
+    return {
+        "sizes": model.sizes,
+        "activations": model.activations,
+        "output": model.output,
+        "loss": model.loss,
+        "parameters": sum(array.size for array in (*model.weights, *model.biases)),
+        "dtype": model.dtype.name,
+        "scales_inputs": model.input_scaling is not None,
+        "image_shape": model.image_shape,
+        "columns": model.columns,
+        "target": model.target_name,
+        "labels": None if model.labels is None else model.labels.tolist(),
+    }
+
+
+def properties(title: str, values: dict[str, Any]) -> Table:
+    """A table of names and values, without those that are unknown."""
+    rows = [(name.replace("_", " "), _brief(value)) for name, value in values.items()]
+    return Table(title, (), [row for row in rows if row[1]], 2)
+
+
+def from_records(title: str, records: list[dict[str, Any]], most: int) -> Table:
+    rows = [[_brief(value) for value in record.values()] for record in records[:most]]
+    return Table(_counted(title, most, len(records)), list(records[0]) if records else (), rows)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        more = f", ... ({len(value):,} in all)" if len(value) > _MOST_ROWS else ""
+        return ", ".join(map(str, value[:_MOST_ROWS])) + more
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else format(value, ".6g" if isinstance(value, float) else "")
 
 
 def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:

@@ -27,8 +27,9 @@ class Dataset:
     y : ndarray of shape (n_examples,)
         Floats for regression, integers or text for classes. Empty if there are no targets.
     rows : ndarray of shape (n_examples,)
-        Where each example stands in its source: its spreadsheet row in a table, otherwise its
-        index from 0.
+        Where each example stands in its source.
+    row_name : {"row", "index"}
+        What `rows` counts: a spreadsheet's rows from 1, or an array's indices from 0.
     columns, target_name, image_shape
         The inputs' names, the target's name and an image's (height, width), where known.
     ignored : tuple of str
@@ -42,13 +43,22 @@ class Dataset:
     target_name: str | None = None
     image_shape: tuple[int, int] | None = None
     ignored: tuple[str, ...] = ()
+    row_name: str = "index"
 
     def __len__(self) -> int:
         return len(self.X)
 
+    def __sizeof__(self) -> int:
+        # Dask sends a large argument to each worker once, and a small one with every task.
+        return self.X.nbytes + self.y.nbytes + self.rows.nbytes
+
     @property
     def is_regression(self) -> bool:
         return self.y.dtype.kind == "f"
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.is_regression else "classification"
 
     def take(self, indices: NDArray[np.intp]) -> Self:
         """Return a copy that holds the examples at `indices`."""
@@ -93,12 +103,15 @@ def square_shape(n_pixels: int) -> tuple[int, int] | None:
     return (side, side) if side * side == n_pixels else None
 
 
+def flat_image_shape(n_inputs: int) -> tuple[int, int] | None:
+    """The shape that rows of this width would have if they were images."""
+    return square_shape(n_inputs) if n_inputs >= _SMALLEST_FLAT_IMAGE**2 else None
+
+
 def _image_shape(X: NDArray[Any]) -> tuple[int, int] | None:
     if X.ndim == 3 or X.shape[3:] == (1,):
         return X.shape[1], X.shape[2]
-    if X.ndim != 2 or X.shape[1] < _SMALLEST_FLAT_IMAGE**2:
-        return None
-    shape = square_shape(X.shape[1])
+    shape = flat_image_shape(X.shape[1]) if X.ndim == 2 else None
     return shape if shape and (X.dtype == np.uint8 or 0 <= X.min() <= X.max() <= 1) else None
 
 

@@ -156,7 +156,8 @@ def _read(
         else:
             y = parser.parse([(cell,) for cell in answers], rows, [name])
     parser.check_marks()
-    dataset = replace(from_arrays(np.concatenate(blocks), y), rows=np.array(rows), target_name=name)
+    dataset = from_arrays(np.concatenate(blocks), y)
+    dataset = replace(dataset, rows=np.array(rows), row_name="row", target_name=name)
     if not records.has_header:
         return dataset
     is_image = all(map(_PIXEL_NAME.fullmatch, names))

@@ -1,0 +1,91 @@
+"""`fastnn predict` and `fastnn export`: putting a model to use."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+import fastnn
+from fastnn import data, tables
+from fastnn.cli import files, terminal
+from fastnn.data import pictures
+
+
+@click.command(short_help="Predict from a table, or from pictures of digits.")
+@files.model_argument
+@click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
+@click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
+@files.json_option
+def predict(model_path: Path, sources: tuple[str, ...], output: Path | None, as_json: bool) -> None:
+    """Print MODEL's predictions as CSV.
+
+    INPUT is one table, whose columns are matched by name, any other DATA, or pictures.
+    """
+    if output and as_json:
+        raise click.UsageError("--output writes CSV; redirect --json with > instead")
+    files.check_output(output, model_path, *sources)
+    model = fastnn.load(model_path)
+    if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
+        columns = {"file": list(sources)} | _predictions(model, _read_pictures(model, sources))
+    elif len(sources) > 1:
+        raise click.UsageError("give one table, or any number of pictures")
+    else:
+        dataset = data.load_for(model, sources[0], labelled=False)
+        files.adapt_to_images(model, dataset)
+        columns = {dataset.row_name: dataset.rows.tolist()} | _predictions(model, dataset.X)
+    rows = zip(*columns.values(), strict=True)
+    if as_json:
+        terminal.print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    elif output is None:
+        tables.write_csv(sys.stdout, list(columns), rows)
+    else:
+        tables.save_csv(output, list(columns), rows)
+
+
+@click.command(short_help="Export a model to ONNX.")
+@files.model_argument
+@click.argument("output", type=files.OUTPUT, required=False)
+def export(model_path: Path, output: Path | None) -> None:
+    """Write MODEL, with its scaling and labels, as the ONNX file OUTPUT."""
+    from fastnn.export import export_onnx
+
+    output = output or files.unused_path(model_path, ".onnx")
+    files.check_output(output, model_path)
+    export_onnx(fastnn.load(model_path), output)
+    terminal.say(f"Saved {output}")
+
+
+def _read_pictures(model: fastnn.MLP, paths: tuple[str, ...]) -> NDArray[Any]:
+    shape = files.image_shape(model)
+    if shape is None:
+        raise ValueError("this model was trained on a table, so it cannot read pictures")
+    fill = model.notes.get("picture_fill", pictures.MNIST_FILL)
+    inputs = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])
+    if model.input_scaling is None:
+        return inputs
+    # Full ink is the value that the model's scaling turns into 1.
+    scale, offset = model.input_scaling.scale, model.input_scaling.offset
+    if np.any(offset):
+        raise ValueError("this model standardises its inputs, so the value of full ink is unknown")
+    return np.asarray(inputs * scale)
+
+
+def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
+    predicted = model.predict(X)
+    if predicted.ndim == 2:
+        return {f"prediction_{i + 1}": _plain(column) for i, column in enumerate(predicted.T)}
+    columns = {"prediction": _plain(predicted)}
+    if model.labels is not None and model.loss.endswith("cross_entropy"):
+        best = model.forward(X).max(axis=1).astype(np.float64)
+        chance = np.maximum(best, 1 - best) if model.sizes[-1] == 1 else best
+        columns["probability"] = chance.round(4).tolist()
+    return columns
+
+
+def _plain(values: NDArray[Any]) -> list[Any]:
+    if values.dtype == np.float32:  # Print 21.6, and not 21.600000381469727.
+        values = values.astype(str).astype(np.float64)
+    return list(values.tolist())

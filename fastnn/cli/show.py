@@ -1,0 +1,117 @@
+"""`fastnn show` and `fastnn info`: looking at data, models and the installation."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+import fastnn
+from fastnn import data, tables
+from fastnn.cli import files, terminal
+from fastnn.data import pictures
+from fastnn.evaluation import MOST_CLASSES_SHOWN
+from fastnn.formats.article_text import ENGINE_ACTIVATIONS
+
+
+@click.command(short_help="Describe data or a model.")
+@click.argument("source", metavar="DATA|MODEL|PICTURE")
+@files.reading_options
+@click.option("--index", type=click.IntRange(min=0), default=0, help="The image to draw in text.")
+@click.option("--picture", type=files.OUTPUT, help="Save a sheet of examples, or of weights.")
+@files.json_option
+def show(source: str, index: int, picture: Path | None, as_json: bool, **reading: Any) -> None:
+    """Describe DATA or a MODEL, or draw a PICTURE of a digit as `predict` will see it."""
+    files.check_output(picture, source)
+    if Path(source).suffix.lower() in pictures.SUFFIXES:
+        _show_data(
+            data.Data(data.from_arrays(data.read_picture(source)[None])), 0, picture, as_json
+        )
+    elif _is_model(Path(source)):
+        _show_model(fastnn.load(source), picture, as_json)
+    else:
+        _show_data(data.load(source, **reading), index, picture, as_json)
+
+
+@click.command()
+@files.json_option
+def info(as_json: bool) -> None:
+    """Print the version, instruction set and threads."""
+    if as_json:
+        terminal.print_json(fastnn.build_info())
+        return
+    for name, value in tables.properties("", dict(fastnn.build_info())).rows:
+        terminal.say(f"{name:18}{value}")
+
+
+def _is_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(32)
+    # safetensors starts with a 64-bit length and JSON, and the article's format with a name.
+    is_article = start.decode("utf-8-sig", "replace").split("\n")[0].strip() in ENGINE_ACTIVATIONS
+    return path.suffix == files.MODEL_SUFFIX or start[6:9] == b"\0\0{" or is_article
+
+
+def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
+    if picture:
+        from fastnn import plots
+
+        model.image_shape = files.image_shape(model)
+        plots.save(plots.weights(model), picture)
+    facts, recipe = tables.facts(model), model.notes.get("recipe")
+    if as_json:
+        terminal.print_json(facts | {"recipe": recipe})
+        return
+    terminal.print_table(tables.properties("Model", facts))
+    terminal.print_table(tables.properties("Training", recipe or {}))
+
+
+def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: bool) -> None:
+    train = loaded.train
+    if index >= len(train):
+        raise click.UsageError(f"--index must be below {len(train):,}, the number of examples")
+    if picture:
+        from fastnn import plots
+
+        plots.save(plots.examples(train), picture)
+    facts = {
+        "examples": len(train),
+        "test_examples": loaded.test and len(loaded.test),
+        "inputs": train.X.shape[1],
+        "image_shape": train.image_shape,
+        "target": train.target_name,
+        "task": train.task if len(train.y) else None,
+        "ignored": train.ignored,
+    }
+    classes, columns = _classes(train), _columns(train)
+    if as_json:
+        terminal.print_json(facts | {"classes": classes, "columns": columns})
+        return
+    terminal.print_table(tables.properties("Data", facts))
+    for title, records in ("Classes", classes), ("Columns", columns):
+        terminal.print_table(tables.from_records(title, records, MOST_CLASSES_SHOWN))
+    if train.image_shape:
+        terminal.say("")
+        terminal.say(f"Image {index}" + (f": {train.y[index]}" if len(train.y) else ""))
+        terminal.print_image(train.X[index].reshape(train.image_shape))
+
+
+def _classes(dataset: data.Dataset) -> list[dict[str, Any]]:
+    if dataset.is_regression:
+        return []
+    labels, counts = (part.tolist() for part in np.unique(dataset.y, return_counts=True))
+    return [{"label": label, "examples": n} for label, n in zip(labels, counts, strict=True)]
+
+
+def _columns(dataset: data.Dataset) -> list[dict[str, Any]]:
+    names = dataset.columns or [f"input {i + 1}" for i in range(dataset.X.shape[1])]
+    columns = [] if dataset.image_shape else list(zip(names, dataset.X.T, strict=True))
+    if dataset.is_regression and len(dataset.y):
+        columns.append((dataset.target_name or "target", dataset.y))
+    figures: dict[str, Any] = {"min": np.min, "mean": np.mean, "max": np.max, "deviation": np.std}
+    return [
+        {"name": name} | {key: float(figure(values)) for key, figure in figures.items()}
+        for name, values in columns
+    ]

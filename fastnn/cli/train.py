@@ -1,0 +1,191 @@
+"""`fastnn train` and `fastnn sweep`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fastnn import History, data, recipe, search, tables
+from fastnn.cli import files, terminal
+from fastnn.evaluation import evaluate
+from fastnn.recipe import Recipe, Trained
+
+_COUNT = click.IntRange(min=1)
+_SHARE = click.FloatRange(0, 1, max_open=True)
+_ACTIVATIONS = ("relu", "leaky_relu", "tanh", "sigmoid", "identity")
+
+
+def _layers(text: str) -> tuple[int, ...]:
+    sizes = [] if text.lower() == "none" else text.split(",")
+    if not all(size.strip().isdecimal() and int(size) > 0 for size in sizes):
+        raise ValueError(f"expected sizes such as 256 or 128,64, or none, got {text!r}")
+    return tuple(map(int, sizes))
+
+
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "hidden": {"type": _layers, "metavar": "SIZES", "help": "Hidden layers: 128,64, or none."},
+    "activation": {"type": click.Choice(_ACTIVATIONS, case_sensitive=False)},
+    "learning-rate": {"type": click.FloatRange(0, min_open=True), "help": "Falls on a cosine."},
+    "batch-size": {"type": _COUNT},
+    "epochs": {"type": _COUNT},
+    "optimizer": {"type": click.Choice(recipe.OPTIMIZERS, case_sensitive=False)},
+    "dropout": {"type": _SHARE},
+    "weight-decay": {"type": click.FloatRange(0)},
+    "label-smoothing": {"type": _SHARE},
+}
+
+
+def _training_options(*, multiple: bool) -> files.Decorator:
+    return files.combine(
+        click.argument("source", metavar="DATA"),
+        click.option("-o", "--output", type=files.OUTPUT, help="The model file to write."),
+        files.reading_options,
+        click.option("--test-data", metavar="DATA", help="A separate test set."),
+        click.option("--test-share", type=_SHARE, help="The share held out for the test."),
+        click.option("--validation-share", type=_SHARE, help="The share held out to choose."),
+        *(click.option(f"--{k}", multiple=multiple, **v) for k, v in _SETTINGS.items()),
+        click.option("--restarts", type=_COUNT, default=1, help="Train from this many seeds."),
+        click.option("--seed", type=click.IntRange(min=0), default=0),
+        click.option("--threads", type=_COUNT, help="The number of cores to use."),
+        files.json_option,
+    )
+
+
+@click.command(short_help="Train a model, score it on the test set and save it.")
+@_training_options(multiple=False)
+def train(**options: Any) -> None:
+    """Train a model on DATA, score it on the test set and save it.
+
+    DATA is mnist, fashion-mnist, digits, a folder of IDX files, an .npz file or a CSV file.
+    Settings that are not given are chosen from the data.
+    """
+    job = _Job(options)
+    choices = {name: [value] for name, value in job.settings.items() if value is not None}
+    recipes = search.grid(Recipe(), **choices, seed=job.seeds)
+    if len(recipes) > 1:
+        job.compare(recipes, table_path=None)
+        return
+    chosen = recipes[0].completed(job.splits.train)
+    with terminal.progress("epoch", chosen.epochs) as update:
+
+        def on_epoch(history: History) -> None:
+            update(len(history.loss), f"validation {history.validation_score[-1]:.4f}")
+
+        trained = recipe.train(job.splits, chosen, n_threads=job.threads, callback=on_epoch)
+    job.finish(trained, {})
+
+
+@click.command(short_help="Try a grid of settings and keep the best model.")
+@_training_options(multiple=True)
+@click.option("--table", type=files.OUTPUT, help="A CSV file, rewritten as each trial ends.")
+def sweep(table: Path | None, **options: Any) -> None:
+    """Try every combination of settings on DATA, rank them on validation and save the best model.
+
+    Repeat an option to give it several values:
+
+    fastnn sweep mnist --hidden 100 --hidden 128,64 --learning-rate 0.01 --learning-rate 0.001
+    """
+    files.check_output(table, options["source"], options["test_data"], options["output"])
+    job = _Job(options)
+    choices = {name: values for name, values in job.settings.items() if values}
+    if not choices and len(job.seeds) == 1:
+        choices = {"hidden": [(64,), (256,), (128, 64)], "learning_rate": [0.001, 0.003, 0.01]}
+    job.compare(search.grid(Recipe(), **choices, seed=job.seeds), table)
+
+
+class _Job:
+    """What `train` and `sweep` share: the data before training, the test and the saving after."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.source: str = options["source"]
+        self.output: Path | None = options["output"]
+        self.as_json: bool = options["as_json"]
+        self.threads: int | None = options["threads"]
+        self.seeds = range(options["seed"], options["seed"] + options["restarts"])
+        names = [name.replace("-", "_") for name in _SETTINGS]
+        self.settings = {name: options[name] for name in names}
+        files.check_output(self._model_path(), self.source, options["test_data"])
+        reading = {name: options[name] for name in ("target", "task", "ignore")}
+        loaded = data.load(self.source, test=options["test_data"], **reading)
+        shares = options["validation_share"], options["test_share"]
+        self.splits = data.split(loaded, *shares, seed=options["seed"])
+        if not self.as_json:
+            self._introduce()
+
+    def compare(self, recipes: list[Recipe], table_path: Path | None) -> None:
+        try:
+            with terminal.progress("trial", len(recipes)) as update:
+
+                def on_trial(ranking: search.Ranking) -> None:
+                    best = f"best {ranking.best.score:.4f}" if ranking.best else ""
+                    update(len(ranking.trials), best)
+                    if table_path:
+                        _write_trials(table_path, ranking)
+
+                ranking = search.sweep(self.splits, recipes, n_jobs=self.threads, on_trial=on_trial)
+        except search.SweepInterrupted as interruption:
+            self._conclude(interruption.ranking)
+            raise
+        self._conclude(ranking)
+        if ranking.best is None:
+            raise click.ClickException("every trial diverged; try a lower --learning-rate")
+
+    def finish(self, trained: Trained, extra: dict[str, Any]) -> None:
+        """Save the chosen model, and score the test set for the first and only time."""
+        model, path, test = trained.model, self._model_path(), self.splits.test
+        model.notes["source"] = Path(self.source).name
+        model.save(path)
+        result = evaluate(model, test) if len(test) else None
+        if self.as_json:
+            validation = {"score": trained.score, "loss": trained.loss}
+            terminal.print_json(
+                {
+                    "model": str(path),
+                    "recipe": asdict(trained.recipe),
+                    "history": model.notes["history"],
+                    "validation": validation,
+                    "test": result and result.summary(),
+                    **extra,
+                }
+            )
+            return
+        chosen, score = trained.recipe, trained.score
+        terminal.say(
+            f"Network     {'-'.join(map(str, model.sizes))}, {chosen.activation}, "
+            f"{chosen.optimizer} from {chosen.learning_rate:g}, batches of {chosen.batch_size}"
+        )
+        figure = f"R² {score:.4f}" if test.is_regression else f"accuracy {score:.2%}"
+        terminal.say(
+            f"Validation  {figure} at epoch {trained.history.best_epoch} of {chosen.epochs}"
+        )
+        if result:
+            terminal.say(f"Test        {result.headline()}")
+        terminal.say(f"Saved       {path}")
+
+    def _conclude(self, ranking: search.Ranking) -> None:
+        if not self.as_json:
+            terminal.print_table(ranking.table())
+            terminal.say("")
+        if ranking.best:
+            self.finish(ranking.best, {"trials": ranking.records()})
+        elif self.as_json:
+            terminal.print_json({"model": None, "trials": ranking.records()})
+
+    def _introduce(self) -> None:
+        train, validation, test = self.splits.train, self.splits.validation, self.splits.test
+        target = f" of {train.target_name!r}" if train.target_name else ""
+        ignored = f", ignoring {', '.join(map(repr, train.ignored))}" if train.ignored else ""
+        terminal.say(f"Task        {train.task}{target} from {train.X.shape[1]:,} inputs{ignored}")
+        terminal.say(
+            f"Examples    {len(train):,} training, {len(validation):,} validation, "
+            f"{len(test):,} test"
+        )
+
+    def _model_path(self) -> Path:
+        return self.output or files.unused_path(self.source, files.MODEL_SUFFIX)
+
+
+def _write_trials(path: Path, ranking: search.Ranking) -> None:
+    records = [record | {"hidden": search.spell(record["hidden"])} for record in ranking.records()]
+    tables.save_csv(path, list(records[0]), (list(record.values()) for record in records))

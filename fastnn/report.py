@@ -1,0 +1,128 @@
+"""One self-contained HTML page about a model's results. Needs matplotlib."""
+
+import base64
+import html
+import os
+from collections.abc import Iterator, Sequence
+from string import Template
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from fastnn import MLP, plots, tables
+from fastnn.data import Dataset
+from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
+from fastnn.formats.atomic import atomic_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_MISTAKES = 60
+_PAGE = Template("""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>$title</title>
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: white;
+       max-width: 56rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.5rem; margin-bottom: 0; overflow-wrap: anywhere; }
+h2 { font-size: 1.1rem; margin: 2.2rem 0 0.6rem; }
+.headline { font-size: 1.3rem; color: #08519c; margin-top: 0.3rem; }
+section { overflow-x: auto; }
+img { max-width: 100%; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.15rem 0.8rem; text-align: right; border-bottom: 1px solid #e1e5ea; }
+.text { text-align: left; }
+</style>
+</head>
+<body>
+<h1>$title</h1>
+<p class="headline">$headline</p>
+$sections
+</body>
+</html>
+""")
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    model: MLP,
+    dataset: Dataset,
+    result: Classification | Regression,
+    *,
+    title: str = "Test report",
+    percent: bool = False,
+    threshold: float = 1.0,
+) -> None:
+    """Write the figures, mistakes, learning curves and weights as a page that needs no other file.
+
+    Parameters
+    ----------
+    result : Classification or Regression
+        What `fastnn.evaluation.evaluate(model, dataset)` returned.
+    percent : bool
+        Show the confusion matrix in percent of each true class.
+    threshold : float
+        List the confusions that hit more than this percentage of a class.
+    """
+    sections = [*_results(dataset, result, percent, threshold), *_about(model)]
+    page = _PAGE.substitute(
+        title=_text(title), headline=_text(result.headline()), sections="\n".join(sections)
+    )
+    with atomic_path(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _results(
+    dataset: Dataset, result: Classification | Regression, percent: bool, threshold: float
+) -> Iterator[str]:
+    yield from map(_table, tables.figures(result, threshold))
+    if isinstance(result, Regression):
+        yield _picture("Estimates against true values", plots.estimates(result))
+    elif len(result.labels) <= MOST_CLASSES_SHOWN:
+        yield _picture("Confusion matrix", plots.confusion_matrix(result, percent))
+    mistakes = tables.mistakes(result, dataset, _MOST_MISTAKES)
+    if isinstance(result, Classification) and dataset.image_shape and mistakes.rows:
+        sheet = plots.mistakes(result, dataset, _MOST_MISTAKES)
+        yield _picture(f"{mistakes.title}: true → predicted", sheet)
+    else:
+        yield _table(mistakes)
+
+
+def _about(model: MLP) -> Iterator[str]:
+    if history := model.notes.get("history"):
+        yield _picture("Learning curves", plots.learning_curves(SimpleNamespace(**history)))
+    yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
+    yield _table(tables.properties("Model", tables.facts(model)))
+
+
+def _table(table: tables.Table) -> str:
+    if not table.rows:
+        return _section(table.title, "<p>None.</p>")
+    lines = [_row("th", table.header, table.text_columns)] if table.header else []
+    lines += [_row("td", row, table.text_columns) for row in table.rows]
+    return _section(table.title, "\n".join(["<table>", *lines, "</table>"]))
+
+
+def _row(tag: str, cells: Sequence[str], text_columns: int) -> str:
+    marked = (
+        f'<{tag} class="{"text" if column < text_columns else "number"}">{_text(cell)}</{tag}>'
+        for column, cell in enumerate(cells)
+    )
+    return f"<tr>{''.join(marked)}</tr>"
+
+
+def _picture(title: str, figure: "Figure") -> str:
+    svg = base64.b64encode(plots.render(figure, "svg")).decode()
+    return _section(title, f'<img alt="{_text(title)}" src="data:image/svg+xml;base64,{svg}">')
+
+
+def _section(title: str, content: str) -> str:
+    return f"<section>\n<h2>{_text(title)}</h2>\n{content}\n</section>"
+
+
+def _text(text: str) -> str:
+    return html.escape(tables.printable(text))

@@ -1,0 +1,70 @@
+"""The commands in turn, on images."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageOps
+
+from fastnn import data
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def save_pictures(dataset, count, margin):
+    """Enlarge examples, off centre, every other one dark on light."""
+    for i, pixels in enumerate(dataset.X[:count]):
+        image = Image.fromarray(pixels.reshape(dataset.image_shape))
+        image = image.resize((200, 200), Image.Resampling.BICUBIC)
+        image = ImageOps.expand(image, (margin, 10, 10, margin))
+        (ImageOps.invert(image) if i % 2 else image).save(f"{i}.png")
+    return [f"{i}.png" for i in range(count)]
+
+
+def count_right(run, model, dataset, count):
+    predicted = run(f"predict --json {model}", *save_pictures(dataset, count, 150)).json
+    return sum(row["prediction"] == label for row, label in zip(predicted, dataset.y, strict=False))
+
+
+def test_mnist(run, data_dir):
+    folder = data_dir / "mnist"
+    accuracy = run("train --json", folder).json["test"]["accuracy"]
+    assert accuracy > 0.98
+    tested = run("test mnist.safetensors --report mnist.html --json", folder).json
+    assert (tested["accuracy"], tested["examples"]) == (accuracy, 10_000)
+    assert "Mistakes (first 60 of" in Path("mnist.html").read_text(encoding="utf-8")
+    assert count_right(run, "mnist.safetensors", data.load(folder).test, 40) >= 38
+
+
+@pytest.mark.skipif(not FASHION.exists(), reason="needs Debian's dataset-fashion-mnist")
+def test_fashion_mnist(run):
+    run("train --epochs 2 -o model", FASHION)
+    assert run("test model --report page.html --json", FASHION).json["accuracy"] > 0.85
+    assert count_right(run, "model", data.load(FASHION).test, 40) >= 28
+
+
+def test_the_articles_network_scores_as_published(run, data_dir):
+    network = data_dir / "article/sigmoid-20-10.txt"
+    expected = json.loads((data_dir / "article/expected.json").read_text())[network.name]
+    assert (
+        run("test --json", network, data_dir / "mnist").json["confusion"] == expected["confusion"]
+    )
+    assert run("show --json", network).json["sizes"] == [784, 20, 10]
+
+
+def test_show(run):
+    assert "####" in run("show digits --index 3 --picture examples.png").out
+    assert sum(row["examples"] for row in run("show digits --json").json["classes"]) == 1797
+    run("train digits --hidden 12 --epochs 1")
+    assert run("show digits.safetensors --picture weights.png --json").json["parameters"] == 910
+    for name in "examples.png", "weights.png":
+        assert Path(name).read_bytes().startswith(b"\x89PNG")
+    assert "####" in run("show", *save_pictures(data.load("digits").train, 1, 30)).out
+
+
+def test_table_model_refuses_pictures(run, wine):
+    run("train wine.csv --epochs 1")
+    Image.new("L", (9, 9)).save("digit.png")
+    assert "trained on a table" in run("predict wine.safetensors digit.png", expect=1).err
+    assert sorted(os.listdir()) == ["digit.png", "wine.csv", "wine.safetensors"]

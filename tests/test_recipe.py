@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes, load_wine
+
+import fastnn
+from fastnn import data
+from fastnn.evaluation import evaluate
+from fastnn.recipe import Recipe, train
+
+
+def test_defaults_learn_a_small_unscaled_table_and_the_file_takes_raw_data(tmp_path):
+    wine = load_wine()
+    splits = data.split(data.from_arrays(wine.data, wine.target_names[wine.target]))
+    trained = train(splits)
+    np.testing.assert_allclose(trained.model.input_scaling.offset, splits.train.X.mean(axis=0))
+    trained.model.save(tmp_path / "wine.safetensors")
+    assert evaluate(fastnn.load(tmp_path / "wine.safetensors"), splits.test).accuracy > 0.9
+
+
+def test_defaults_match_a_linear_fit_on_noisy_regression():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    splits = data.split(data.from_arrays(X, y))
+    line = np.linalg.lstsq(np.c_[splits.train.X, np.ones(len(splits.train))], splits.train.y)[0]
+    linear_rmse = np.mean((splits.test.X @ line[:-1] + line[-1] - splits.test.y) ** 2) ** 0.5
+    assert evaluate(train(splits).model, splits.test).rmse < 1.1 * linear_rmse
+
+
+def test_images_keep_their_zeros():
+    model = train(data.split(data.load("digits")), Recipe(hidden=8, epochs=1)).model
+    assert (model.input_scaling.offset, model.input_scaling.scale) == (0, 16)
+    assert (model.sizes, model.image_shape) == ((64, 8, 10), (8, 8))
+
+
+def test_best_epoch_on_validation_is_kept():
+    splits = data.split(data.from_arrays(*load_diabetes(return_X_y=True)))
+    trained = train(splits, Recipe(epochs=80))
+    assert trained.history.best_epoch < 80
+    assert trained.loss == pytest.approx(min(trained.history.validation_loss), rel=1e-5)
+
+
+def test_one_class_is_refused():
+    splits = data.split(data.from_arrays(np.arange(20), ["only"] * 20))
+    with pytest.raises(data.DataError, match="every example has the label 'only'"):
+        train(splits)
+
+
+def test_choices_are_kept_when_the_rest_is_filled_in():
+    recipe = Recipe(hidden=[], epochs=3).completed(data.from_arrays(np.arange(20)))
+    assert (recipe.hidden, recipe.epochs) == ((), 3)
+    assert None not in vars(recipe).values()
+    with pytest.raises(ValueError, match="optimizer"):
+        replace(recipe, optimizer="lbfgs")
