@@ -1,6 +1,8 @@
 """Train and run dense neural networks on a CPU, fast."""
 
 from fastnn.about import __version__, build_info
+from fastnn.course.graph import NeuronGraph
+from fastnn.course.perceptron import Perceptron
 from fastnn.formats.model_file import load
 from fastnn.history import EarlyStopping, History
 from fastnn.mlp import MLP
@@ -16,6 +18,8 @@ __all__ = [
     "DivergenceError",
     "EarlyStopping",
     "History",
+    "NeuronGraph",
+    "Perceptron",
     "Scaling",
     "StepDecay",
     "__version__",

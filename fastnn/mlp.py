@@ -206,6 +206,13 @@ class MLP(Model):
         """The mean loss, and the accuracy or, for regression, R²."""
         return Examples(self._network, self._head, self._columns, X, y, sample_weight).evaluate()
 
+    def log_likelihood(self, X: Any, y: ArrayLike) -> float:
+        """Σ log p(y | x) over the rows. It stays finite where a probability rounds to 0."""
+        if not self._head.gives_probabilities:
+            raise ValueError(f"a model with the loss {self.loss} gives no probabilities")
+        examples = Examples(self._network, self._head, self._columns, X, y)
+        return -examples.rows * examples.evaluate()[0]
+
     def gradients(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, l2: float = 0.0
     ) -> tuple[float, list[NDArray[Any]], list[NDArray[Any]]]:

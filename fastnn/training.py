@@ -19,6 +19,13 @@ from fastnn.schedules import factors
 class DivergenceError(ArithmeticError):
     """Training gave NaN or infinity. The model keeps the weights of the last finite epoch."""
 
+    @classmethod
+    def in_epoch(cls, number: int, rate: float) -> "DivergenceError":
+        return cls(
+            f"training diverged in epoch {number}, at a learning rate of {rate:g}: "
+            "lower the rate, or scale the data. The weights are those from before that epoch"
+        )
+
 
 @contextmanager
 def exclusive(network: Network) -> Iterator[None]:
@@ -70,10 +77,7 @@ class Descent:
                 np.copyto(self.network.parameters, self._last_finite)
                 restart_optimizer(self.network, self.optimizer.n_moments)
         if diverged:
-            raise DivergenceError(
-                f"training diverged in epoch {number}, at a learning rate of {np.max(rates):g}: "
-                "lower the rate, or scale the data. The weights are those from before that epoch"
-            )
+            raise DivergenceError.in_epoch(number, np.max(rates))
         return loss, penalty
 
 
