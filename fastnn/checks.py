@@ -1,7 +1,7 @@
 """Checks of single settings, with messages that name them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 
@@ -17,6 +17,17 @@ def non_negative(name: str, value: object, below: float = math.inf) -> float:
         bound = "finite" if below == math.inf else f"below {below:g}"
         raise ValueError(f"{name} must be a number, at least 0 and {bound}, not {value!r}")
     return float(value)
+
+
+def dropout_shares(dropout: object, layers: int) -> list[float] | None:
+    """One share per hidden layer, or None if nothing is dropped."""
+    if isinstance(dropout, str) or not isinstance(dropout, Iterable):
+        shares = [non_negative("dropout", dropout, below=1)] * layers
+    else:
+        shares = [non_negative("dropout", share, below=1) for share in dropout]
+    if len(shares) != layers:
+        raise ValueError(f"dropout must be one share, or one for each of {layers} hidden layers")
+    return shares if any(shares) else None
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:

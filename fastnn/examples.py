@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastnn.checks import non_negative
 from fastnn.core.examples import Answers
 from fastnn.core.network import Network
 from fastnn.core.predict import check_finite, predict
@@ -33,7 +34,7 @@ class Examples:
         shuffled: bool = False,
     ) -> None:
         self.inputs, _ = read_inputs(network, X, columns, shuffled=shuffled)
-        self.rows = self.inputs.rows
+        self.rows, self.columns = self.inputs.rows, columns
         if self.rows == 0:
             raise ValueError("X has no rows")
         self.head, self.y = head.encode(y, self.rows)
@@ -42,13 +43,22 @@ class Examples:
                 self.y = np.ascontiguousarray(self.y, network.dtype)
             complaint = f"holds NaN, infinity or a value too large for {network.dtype}"
             refuse_rows("y", np.isfinite(self.y), complaint)
-        if label_smoothing and not self.head.classifies:
+        if non_negative("label_smoothing", label_smoothing, below=1) and not self.head.classifies:
             raise ValueError("label_smoothing is for classification")
         self.weights = self.head.row_weights(self.y, sample_weight, class_weight)
         check_finite(self.inputs)
         self.answers = Answers(
             network, head.loss, head.output, self.y, self.weights, label_smoothing
         )
+
+    def for_validation(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "Examples":
+        """Other examples for the same network, labels and columns."""
+        try:
+            return Examples(self.inputs.network, self.head, self.columns, X, y, sample_weight)
+        except ValueError as error:
+            raise ValueError(f"in the validation data, {error}") from None
 
     def evaluate(self) -> tuple[float, float]:
         """The network's loss and score on these examples."""

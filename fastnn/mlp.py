@@ -2,26 +2,27 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastnn.checks import non_negative, whole_number
+from fastnn.checks import dropout_shares, non_negative, whole_number
 from fastnn.core.kernels import FUNCTIONS
 from fastnn.core.one_row import forward_row
 from fastnn.core.predict import predict
-from fastnn.core.train import Trainer
+from fastnn.core.train import shuffled
 from fastnn.examples import Examples
-from fastnn.history import EarlyStopping, History
+from fastnn.history import History
 from fastnn.inputs import column_names, read_inputs
 from fastnn.model import Model
 from fastnn.optimizers import Adam, Optimizer
 from fastnn.parameters import biases_of, initialize, weights_of
-from fastnn.schedules import Schedule, check_schedule
+from fastnn.schedules import Schedule, check_schedule, learning_rates
+from fastnn.stopping import EarlyStopping, Watch
 from fastnn.targets import ClassWeight
-from fastnn.training import Descent, exclusive, run_epochs
+from fastnn.training import Descent, Gradient, Observer, exclusive, progress_bar, run_epochs
 
 _DEFAULT_OPTIMIZER = Adam(learning_rate=0.003)
 _DEFAULT_STEPS = 3000
@@ -63,6 +64,13 @@ class MLP(Model):
         self.n_threads = n_threads
         seed = None if seed is None else whole_number("seed", seed, least=0)
         initialize(self._network, self.activations, seed)
+
+    @classmethod
+    def _blank(cls, sizes: Sequence[int], activation: str, loss: str, dtype: DTypeLike) -> Self:
+        """A model whose parameters are all zero, for callers that bring their own."""
+        model = cls.__new__(cls)
+        Model.__init__(model, sizes, activation, loss, None, dtype)
+        return model
 
     def fit(
         self,
@@ -125,55 +133,57 @@ class MLP(Model):
         Raises
         ------
         DivergenceError
-            If the loss or a weight stops being finite.
+            If the loss or a weight stops being finite. The last finite epoch's weights remain.
         """
         function = check_schedule(
             schedule or ("cosine" if epochs is None and optimizer is None else "constant")
         )
         optimizer = optimizer or self._optimizer or _DEFAULT_OPTIMIZER
         _check_parts(optimizer, validation, early_stopping, callback)
-        settings = {
-            "dropout": self._dropout_shares(dropout),
-            "l2": non_negative("l2", l2),
-            "weight_decay": non_negative("weight_decay", weight_decay),
-        }
-        with exclusive(self._network):
-            columns = self._columns or column_names(X)
+        dropout_per_layer = dropout_shares(dropout, len(self._activations))
+        l2, weight_decay = non_negative("l2", l2), non_negative("weight_decay", weight_decay)
+        network, columns = self._network, self._columns or column_names(X)
+        with exclusive(network):
             examples = Examples(
-                self._network,
+                network,
                 self._head,
                 columns,
                 X,
                 y,
                 sample_weight,
                 class_weight=class_weight,
-                label_smoothing=non_negative("label_smoothing", label_smoothing, below=1),
+                label_smoothing=label_smoothing,
                 shuffled=shuffle,
             )
-            held_out = validation and Examples(self._network, examples.head, columns, *validation)
+            held_out = validation and examples.for_validation(*validation)
             batch_size, epochs = batch_and_epochs(examples.rows, batch_size, epochs)
-            descent = Descent(examples, batch_size, optimizer, **settings)
+            steps = math.ceil(examples.rows / batch_size)
+            rates = learning_rates(optimizer.learning_rate, function, epochs, steps)
+            shuffle = shuffle and steps > 1  # the order within a single batch changes nothing
+            plan = ((shuffled(network, examples.rows) if shuffle else None, r) for r in rates)
+            # All is checked: only from here on does the model change.
+            descent = Descent(
+                examples,
+                min(batch_size, examples.rows),
+                optimizer,
+                dropout=dropout_per_layer,
+                l2=l2,
+                weight_decay=weight_decay,
+            )
             self._head, self._columns, self._optimizer = examples.head, columns, optimizer
-            return run_epochs(
-                descent,
-                epochs,
-                shuffle,
-                function,
-                held_out or None,
-                early_stopping,
-                callback,
-                progress,
-            )
+            with self._observers(epochs, early_stopping, progress, callback) as observers:
+                return run_epochs(descent, epochs, plan, held_out or None, observers)
 
-    def _dropout_shares(self, dropout: float | Sequence[float]) -> list[float] | None:
-        layers = len(self._activations)
-        if not isinstance(dropout, Sequence | np.ndarray):
-            return [dropout] * layers if non_negative("dropout", dropout, below=1) else None
-        if len(dropout) != layers:
-            raise ValueError(
-                f"dropout must be one share, or one for each of {layers} hidden layers"
-            )
-        return [non_negative("dropout", share, below=1) for share in dropout]
+    @contextmanager
+    def _observers(
+        self, epochs: int, rule: EarlyStopping | None, progress: bool, callback: Observer | None
+    ) -> Iterator[list[Observer]]:
+        kept = self._network.parameters if rule and rule.restore_best else None
+        watch = Watch(rule.monitor, rule.patience, rule.tolerance, kept) if rule else None
+        with progress_bar(epochs) if progress else nullcontext() as bar:
+            yield [observer for observer in (watch, bar, callback) if observer is not None]
+        if watch:
+            watch.restore()
 
     def forward(self, X: Any) -> NDArray[Any]:
         """The outputs: a row for each row of `X`, or a vector for a vector."""
@@ -219,12 +229,9 @@ class MLP(Model):
         """The mean loss, and its gradients with respect to the weights and to the biases."""
         network, l2 = self._network, non_negative("l2", l2)
         examples = Examples(network, self._head, self._columns, X, y, sample_weight)
-        gradient = network.zeros(1)
-        trainer = Trainer(
-            examples.inputs, examples.answers, examples.rows, "store", l2=l2, target=gradient
-        )
-        loss = sum(trainer.run(None, 0.0))
-        return loss, list(weights_of(network, gradient)), list(biases_of(network, gradient))
+        gradient = Gradient(examples, l2=l2)
+        loss, buffer = sum(gradient.compute()), gradient.buffer
+        return loss, list(weights_of(network, buffer)), list(biases_of(network, buffer))
 
     def save(self, path: str | os.PathLike[str], training_state: bool = False) -> None:
         """Write a safetensors file, atomically. With `training_state`, training resumes exactly."""

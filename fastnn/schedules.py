@@ -1,7 +1,8 @@
 """Factors on the learning rate, as functions of progress: the share of steps already taken."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,7 +45,17 @@ def check_schedule(schedule: Schedule) -> Callable[[Any], Any] | None:
     return schedule if callable(schedule) else _NAMED[one_of("schedule", schedule, _NAMED)]
 
 
-def factors(function: Callable[[Any], Any], epoch: int, epochs: int, steps: int) -> NDArray[Any]:
+def learning_rates(
+    rate: float, function: Callable[[Any], Any] | None, epochs: int, steps: int
+) -> Iterator[float | NDArray[Any]]:
+    """Each epoch's rates. The first are worked out at once, so that a bad schedule fails early."""
+    if function is None:
+        return repeat(rate, epochs)
+    rates = (rate * _factors(function, epoch, epochs, steps) for epoch in range(epochs))
+    return chain([next(rates)], rates)
+
+
+def _factors(function: Callable[[Any], Any], epoch: int, epochs: int, steps: int) -> NDArray[Any]:
     """The factor for each of the `steps` steps of an epoch, counted from 0."""
     progress = np.arange(epoch * steps, (epoch + 1) * steps) / (epochs * steps)
     if function is _cosine or type(function) is StepDecay:

@@ -207,7 +207,7 @@ def _sample_weights(sample_weight: ArrayLike, rows: int) -> NDArray[np.float64]:
 def _class_weights(
     class_weight: ClassWeight, labels: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None
 ) -> NDArray[np.float64]:
-    if class_weight == "balanced":
+    if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(y, weights, len(labels)).astype(np.float64)
         each = totals.sum() / max(np.count_nonzero(totals), 1)
         return np.asarray(each / np.where(totals > 0, totals, each), np.float64)

@@ -1,19 +1,24 @@
 """Training, an epoch at a time, with a guard against divergence."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.core.network import Network
-from fastnn.core.train import Trainer, shuffled
+from fastnn.core.train import Trainer
 from fastnn.examples import Examples
-from fastnn.history import EarlyStopping, History
+from fastnn.history import History
 from fastnn.optimizers import Optimizer
-from fastnn.schedules import factors
+
+# The rows of an epoch in their order (None for all in turn), and its rate or one rate per step.
+Epoch: TypeAlias = tuple[NDArray[np.int64] | None, ArrayLike]
+# Called after each epoch; a true result ends training.
+Observer: TypeAlias = Callable[[History], object]
 
 
 class DivergenceError(ArithmeticError):
@@ -43,30 +48,51 @@ def restart_optimizer(network: Network, n_moments: int) -> None:
     network.steps = 0
 
 
+class Gradient:
+    """The gradient of the loss over all the examples. `settings` go to the `Trainer`."""
+
+    def __init__(self, examples: Examples, **settings: Any) -> None:
+        self.buffer = examples.inputs.network.zeros(1)
+        self._trainer = Trainer(
+            examples.inputs,
+            examples.answers,
+            examples.rows,
+            "store",
+            target=self.buffer,
+            **settings,
+        )
+
+    def compute(self) -> tuple[float, float]:
+        """Fill `buffer` for the network's present parameters; returns the loss and L2 penalty."""
+        return self._trainer.run(None, 0.0)
+
+
 class Descent:
     """An optimiser at work on some examples. Use it while holding `exclusive`.
 
-    The network's moments are kept if they are the optimiser's kind. `settings` go to the `Trainer`.
+    The network's moments are kept if they are the optimiser's kind. `reported_scale` multiplies
+    the loss as it is reported, but not its gradient. `settings` go to the `Trainer`.
     """
 
     def __init__(
-        self, examples: Examples, batch_size: int, optimizer: Optimizer, **settings: Any
+        self,
+        examples: Examples,
+        batch_size: int,
+        optimizer: Optimizer,
+        reported_scale: float = 1.0,
+        **settings: Any,
     ) -> None:
         self.network = examples.inputs.network
-        self.rows, self.batch_size = examples.rows, min(batch_size, examples.rows)
-        self.steps = math.ceil(self.rows / self.batch_size)
-        self.optimizer = optimizer
+        self.optimizer, self.reported_scale = optimizer, reported_scale
         self._trainer = Trainer(
-            examples.inputs, examples.answers, self.batch_size, **optimizer._rule(), **settings
+            examples.inputs, examples.answers, batch_size, **optimizer._rule(), **settings
         )
         self._last_finite = np.empty_like(self.network.parameters)
         if len(self.network.moments) != optimizer.n_moments:
             restart_optimizer(self.network, optimizer.n_moments)
 
-    def epoch(
-        self, number: int, order: NDArray[np.int64] | None, rates: ArrayLike
-    ) -> tuple[float, float]:
-        """Run the rows in `order` at one rate or one per step; returns the loss and L2 penalty."""
+    def epoch(self, number: int, order: NDArray[np.int64] | None, rates: ArrayLike) -> float:
+        """Run the rows in `order`; returns the mean loss, with its L2 penalty."""
         np.copyto(self._last_finite, self.network.parameters)
         loss = penalty = 0.0
         try:
@@ -77,71 +103,36 @@ class Descent:
                 np.copyto(self.network.parameters, self._last_finite)
                 restart_optimizer(self.network, self.optimizer.n_moments)
         if diverged:
-            raise DivergenceError.in_epoch(number, np.max(rates))
-        return loss, penalty
-
-
-class _BestEpoch:
-    """Applies an EarlyStopping to a fit in progress."""
-
-    def __init__(self, rule: EarlyStopping, network: Network) -> None:
-        self.rule, self.network = rule, network
-        self.merit, self.stale = -math.inf, 0
-        self.parameters: NDArray[Any] | None = None
-
-    def is_exhausted_by(self, history: History) -> bool:
-        by_score = self.rule.monitor == "score"
-        merit = history.validation_score[-1] if by_score else -history.validation_loss[-1]
-        self.stale = 0 if merit > self.merit + self.rule.tolerance else self.stale + 1
-        if merit > self.merit:
-            self.merit, history.best_epoch = merit, len(history.loss)
-            if self.rule.restore_best:
-                self.parameters = self.network.parameters.copy()
-        return self.stale == self.rule.patience
-
-    def restore(self) -> None:
-        if self.parameters is not None:
-            np.copyto(self.network.parameters, self.parameters)
+            raise DivergenceError(
+                f"training diverged in epoch {number}, at a learning rate of {np.max(rates):g}: "
+                "lower the rate, or scale the data"
+            )
+        return loss * self.reported_scale + penalty
 
 
 def run_epochs(
     descent: Descent,
     epochs: int,
-    shuffle: bool,
-    schedule: Callable[[Any], Any] | None,
+    plan: Iterator[Epoch],
     validation: Examples | None,
-    early_stopping: EarlyStopping | None,
-    callback: Callable[[History], object] | None,
-    progress: bool,
+    observers: Sequence[Observer],
 ) -> History:
+    """The epoch loop. `plan` is asked for an epoch once the observers have seen the last."""
     history = History(epochs)
-    best = early_stopping and _BestEpoch(early_stopping, descent.network)
-    with ExitStack() as stack:
-        show = stack.enter_context(_progress_bar(epochs)) if progress else None
-        for epoch in range(epochs):
-            # The order within a single batch changes nothing.
-            order = (
-                shuffled(descent.network, descent.rows) if shuffle and descent.steps > 1 else None
-            )
-            factor = factors(schedule, epoch, epochs, descent.steps) if schedule else 1.0
-            losses = descent.epoch(epoch + 1, order, descent.optimizer.learning_rate * factor)
-            history.loss.append(sum(losses))
-            if validation:
-                loss, score = validation.evaluate()
-                history.validation_loss.append(loss)
-                history.validation_score.append(score)
-            exhausted = best and best.is_exhausted_by(history)
-            if show:
-                show(history)
-            if (callback and callback(history)) or exhausted:
-                break
-    if best:
-        best.restore()
+    for number, (order, rates) in enumerate(islice(plan, epochs), 1):
+        history.loss.append(descent.epoch(number, order, rates))
+        if validation:
+            loss, score = validation.evaluate()
+            history.validation_loss.append(loss)
+            history.validation_score.append(score)
+        verdicts = [observer(history) for observer in observers]
+        if any(verdicts):
+            break
     return history
 
 
 @contextmanager
-def _progress_bar(epochs: int) -> Iterator[Callable[[History], None]]:
+def progress_bar(epochs: int) -> Iterator[Observer]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
