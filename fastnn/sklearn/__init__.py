@@ -1,0 +1,10 @@
+"""scikit-learn's MLPClassifier and MLPRegressor, on the engine."""
+
+from fastnn.extras import require
+
+require("sklearn", "scikit-learn", "fastnn.sklearn")
+
+from fastnn.sklearn.classifier import MLPClassifier  # noqa: E402
+from fastnn.sklearn.regressor import MLPRegressor  # noqa: E402
+
+__all__ = ["MLPClassifier", "MLPRegressor"]
