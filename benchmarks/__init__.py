@@ -1,0 +1,1 @@
+"""fastnn timed beside its peers: see `python -m benchmarks --help`."""

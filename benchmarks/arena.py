@@ -1,0 +1,141 @@
+"""The method: find each peer's best setting, then time everyone in alternating rounds."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from benchmarks.results import Entry
+from benchmarks.worker import Entrant, FirstCall, Worker, WorkerError
+from benchmarks.workloads import Workload
+
+PEERS = {
+    "jax": "JAX",
+    "torch": "PyTorch",
+    "sklearn": "scikit-learn",
+    "onnxruntime": "ONNX Runtime",
+    "numpy": "NumPy",
+}
+# Ways of making a call that may beat the plain one.
+OTHER_FORMS = {("torch", "train"): ["compiled"], ("onnxruntime", "forward_row"): ["bound"]}
+# An audition is short, so any setting this close to the fastest of all goes on to the rounds.
+CLOSE = 1.15
+# A peer this far behind the fastest gets only as much work as it does in SLOW_PEER_SECONDS.
+FAR, SLOW_PEER_SECONDS = 1.5, 0.4
+AUDITION_SECONDS = 0.05
+
+
+def setting_of(entrant: Entrant) -> str:
+    threads = entrant.threads and f"{entrant.threads} thread{'s' * (entrant.threads > 1)}"
+    return ", ".join(filter(None, [threads, entrant.form]))
+
+
+class Arena(contextlib.AbstractContextManager):
+    """Owns the libraries' processes, one for each library and thread count."""
+
+    def __init__(
+        self,
+        peers: Iterable[str],
+        rounds: int,
+        threads: int,
+        brief: bool,
+        compile: bool,
+    ) -> None:
+        self.peers = set(peers)
+        self.rounds = rounds
+        self.threads = threads
+        self.compile = compile
+        self.turn_seconds = 0.02 if brief else 0.1
+        self.workers: dict[tuple[str, int | None], Worker] = {}
+        self.prepared: dict[Entrant, FirstCall] = {}
+
+    def __exit__(self, *_) -> None:
+        for worker in self.workers.values():
+            worker.close()
+        self.workers.clear()
+        self.prepared.clear()
+
+    def ask(self, method: str, entrant: Entrant, *arguments):
+        key = entrant.library, entrant.threads
+        if key not in self.workers or not self.workers[key].alive:
+            self.workers[key] = Worker(entrant.threads)
+        try:
+            return self.workers[key].ask(method, entrant, *arguments)
+        except WorkerError as error:
+            raise WorkerError(f"{entrant} failed:\n{error}") from None
+
+    def prepare(self, entrant: Entrant) -> FirstCall:
+        """Load, compile and make one untimed call, unless that is done already."""
+        if entrant not in self.prepared:
+            self.prepared[entrant] = self.ask("prepare", entrant)
+        return self.prepared[entrant]
+
+    def time(self, entrant: Entrant) -> float:
+        self.prepare(entrant)
+        return self.ask("time", entrant, self.turn_seconds)
+
+    def keep(self, entrants: Sequence[Entrant] = ()) -> None:
+        """Free the data and models of all other entrants."""
+        self.prepared = {e: first for e, first in self.prepared.items() if e in entrants}
+        for worker in self.workers.values():
+            if worker.alive:
+                worker.ask("keep", list(entrants))
+
+    def audition(self, library: str, call: str, trial: Workload) -> dict[Entrant, float]:
+        """Time one thread and all, then the library's other forms at the better count."""
+        plain = [Entrant(library, call, trial, threads) for threads in sorted({1, self.threads})]
+        times = {entrant: self.time(entrant) for entrant in plain}
+        # A second turn each, so that one busy moment does not cost a peer its better setting.
+        times = {entrant: min(times[entrant], self.time(entrant)) for entrant in plain}
+        best = min(times, key=times.get)
+        for form in OTHER_FORMS.get((library, call), []):
+            if form != "compiled" or self.compile:
+                times[replace(best, form=form)] = self.time(replace(best, form=form))
+        return times
+
+    def pick_peers(self, libraries: Iterable[str], call: str, workload: Workload) -> list[Entrant]:
+        """Each chosen library at its best, and any other setting that may prove fastest of all."""
+        trains = call.startswith("train")
+        trial = workload.lasting(AUDITION_SECONDS) if trains else workload
+        auditions = [self.audition(name, call, trial) for name in libraries if name in self.peers]
+        fastest = min((min(times.values()) for times in auditions), default=0.0)
+        picked = []
+        for times in auditions:
+            for entrant, seconds in times.items():
+                if seconds == min(times.values()) or seconds <= CLOSE * fastest:
+                    slow = trains and seconds > FAR * fastest
+                    work = workload.shortened(SLOW_PEER_SECONDS / seconds) if slow else workload
+                    picked.append(replace(entrant, workload=work))
+        return picked
+
+    def race(self, entrants: Sequence[Entrant]) -> list[Entry]:
+        """One entry for each entrant. The order of turns is reversed in every other round."""
+        self.keep(entrants)
+        entries = {}
+        for entrant in entrants:
+            first = self.prepare(entrant)
+            name = PEERS.get(entrant.library, "fastnn")
+            entries[entrant] = Entry(name, [], setting_of(entrant), first.score, first.peak_memory)
+        for round_ in range(self.rounds):
+            for entrant in reversed(entries) if round_ % 2 else entries:
+                entries[entrant].samples.append(self.time(entrant))
+        self.keep()
+        return [entries[entrant] for entrant in entrants]
+
+    def against_peers(self, ours: Entrant, libraries: Iterable[str]) -> tuple[Entry, list[Entry]]:
+        """Race `ours` against the same call in `libraries`; no rivals if none of them is chosen."""
+        peers = self.pick_peers(libraries, ours.call, ours.workload)
+        our_entry, *entries = self.race([ours, *peers])
+        for peer, entry in zip(peers, entries, strict=True):
+            entry.work = peer.workload.examples / ours.workload.examples
+            entry.our_score = our_entry.score
+            if peer.workload != ours.workload:
+                entry.our_score = self.prepare(replace(ours, workload=peer.workload)).score
+        return our_entry, best_of_each(entries)
+
+
+def best_of_each(entries: Iterable[Entry]) -> list[Entry]:
+    """Each library's fastest entry, fastest first."""
+    best: dict[str, Entry] = {}
+    for entry in sorted(entries, key=lambda entry: entry.median):
+        best.setdefault(entry.name, entry)
+    return list(best.values())

@@ -1,0 +1,164 @@
+"""Results as tables, for the terminal and for the marked places in the docs."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import rich.box
+import rich.table
+
+from benchmarks.results import Comparison, Entry, Results, geometric_mean
+from benchmarks.sections import TARGET
+
+PER_UNIT = {"µs": 1e6, "ms": 1e3, "MB": 1e-6}
+MARKED = re.compile(r"(<!-- benchmark: (\S+?)( libraries| summary)? -->\n).*?(<!-- end -->)", re.S)
+
+
+@dataclass
+class Table:
+    """Rows of cells by column name. A column that no row fills is left out."""
+
+    rows: list[dict[str, str]]
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.rows[0] if any(row[name] for row in self.rows)]
+
+    def markdown(self) -> str:
+        columns = self.columns
+        lines = [columns, ["---"] * len(columns), *([r[c] for c in columns] for r in self.rows)]
+        return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+    def for_terminal(self) -> rich.table.Table:
+        columns = self.columns
+        table = rich.table.Table(*columns, box=rich.box.SIMPLE_HEAD)
+        for row in self.rows:
+            missed = row.get("Result", "").startswith("missed")
+            table.add_row(*(row[name] for name in columns), style="red" if missed else None)
+        return table
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return ""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
+def amount(line: Comparison, entry: Entry) -> str:
+    return f"{number(entry.median * PER_UNIT[line.unit])} {line.unit}"
+
+
+def megabytes(entry: Entry) -> str:
+    return f"{entry.peak_memory / 1e6:,.0f}" if entry.peak_memory else ""
+
+
+def ratio(line: Comparison) -> str:
+    low, high = line.spread
+    return f"{number(line.ratio)}×" + (f" ({number(low)}–{number(high)})" if low < high else "")
+
+
+def verdict(line: Comparison) -> str:
+    return "met" if line.met else "missed" if line.learned else "missed: learned less"
+
+
+def comparison_row(line: Comparison, with_memory: bool) -> dict[str, str]:
+    rival, or_share = line.rival, line.sufficient_share and line.target > 1
+    score = "Loss" if line.least_score is None else "Accuracy"
+    scores = rival.our_score is not None and f"{number(rival.our_score)} / {number(rival.score)}"
+    memory = with_memory and rival.peak_memory and f"{megabytes(line.ours)} / {megabytes(rival)}"
+    return {
+        "Case": ": ".join(filter(None, [line.group, line.name])),
+        "fastnn": amount(line, line.ours),
+        "Against": f"{amount(line, rival)}, {rival.name}",
+        "Ratio (range)": ratio(line),
+        "Of peak": percent(line.share_of_peak(line.ours)),
+        f"{score}, ours / theirs": scores or "",
+        "Peak MB, ours / theirs": memory or "",
+        "Target": f"{round(line.target, 2):,g}×"
+        + (f" or {line.sufficient_share:.0%} of peak" if or_share else ""),
+        "Result": verdict(line),
+    }
+
+
+def comparisons_table(results: Results) -> Table:
+    """One row for each target. The sweep's rows come worst first."""
+    lines = results.comparisons
+    if results.section == "sweep":
+        lines = sorted(lines, key=lambda line: (line.group != "training", line.ratio))
+    return Table([comparison_row(line, results.section == "training") for line in lines])
+
+
+def libraries_table(results: Results) -> Table:
+    """One row for each library in each comparison."""
+    return Table(
+        [
+            {
+                "Case": line.name if entry is line.ours else "",
+                "Library": entry.name,
+                "Setting": entry.setting,
+                "Time": amount(line, entry),
+                "Times fastnn's": number(entry.median / line.ours.median),
+                "Of peak": percent(line.share_of_peak(entry)),
+                "Work done": f"{number(100 * entry.work, 2)}%",
+                "Loss": number(entry.score),
+                "fastnn's after that work": number(entry.our_score),
+                "Peak MB": megabytes(entry),
+            }
+            for line in results.comparisons
+            for entry in [line.ours, *line.rivals]
+        ]
+    )
+
+
+def summary_table(results: Results) -> Table:
+    """The sweep's targets: never slower than a peer, and twice as fast in training on average."""
+    rows = []
+    for group in dict.fromkeys(line.group for line in results.comparisons):
+        lines = [line for line in results.comparisons if line.group == group]
+        worst, trains = min(lines, key=lambda line: line.ratio), group == "training"
+        mean = geometric_mean(lines, credit=TARGET if trains else 0)
+        met = all(line.met for line in lines) and (mean >= TARGET or not trains)
+        rows.append(
+            {
+                "Call": group,
+                "Cases": str(len(lines)),
+                "Geometric mean": f"{number(mean)}×",
+                "Slower than a peer": str(sum(line.ratio < 1 for line in lines)),
+                "Worst": f"{number(worst.ratio)}×: {worst.name}",
+                "Target": f"none slower, mean {TARGET}×" if trains else "none slower",
+                "Result": "met" if met else "missed",
+            }
+        )
+    return Table(rows)
+
+
+TABLES = {None: comparisons_table, " libraries": libraries_table, " summary": summary_table}
+
+
+def caption(results: Results) -> str:
+    peak = max((line.peak or 0 for line in results.comparisons), default=0)
+    facts = [results.machine, peak and f"peak {peak / 1e9:.0f} GFLOP/s"]
+    facts.append(results.seed is not None and f"seed {results.seed}")
+    return "; ".join(filter(None, facts)) + "."
+
+
+def fill_markers(page: str, stored: dict[str, Results]) -> str:
+    """Put a table between each `<!-- benchmark: NAME [libraries|summary] -->` and `<!-- end -->`.
+
+    NAME is that of a results file; a marker without results keeps what it holds.
+    """
+
+    def fill(match: re.Match[str]) -> str:
+        start, name, kind, end = match.groups()
+        if name not in stored:
+            return match[0]
+        table = TABLES[kind](stored[name]).markdown()
+        return f"{start}\n{table}\n<sub>{caption(stored[name])}</sub>\n\n{end}"
+
+    return MARKED.sub(fill, page)

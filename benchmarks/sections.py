@@ -1,0 +1,188 @@
+"""What is compared with what, and the targets. Each function measures one workload."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from benchmarks.arena import Arena, best_of_each
+from benchmarks.results import Comparison, Entry
+from benchmarks.worker import Entrant
+from benchmarks.workloads import RECIPE_FOR_98, WORKLOADS, Workload
+
+Lines = Iterator[Comparison]
+
+TRAINERS = ("jax", "torch", "sklearn")
+PREDICTORS = ("onnxruntime", "jax", "numpy")
+TARGET = 2
+TRAINING_TARGETS = {"article": 15, "mnist": 3, "tabular": 3, "tiny": 3}
+ESTIMATOR_FIT_TARGETS = {"mnist": 4, "tabular": 10}
+TRAINING_SHARE, FORWARD_SHARE = 0.85, 0.80
+FORWARD_ROWS = 10_000
+SINGLE_ROWS = 512
+# What a call may use for batches and blocks, whatever the size of its input.
+BUFFER_BYTES = 8e6
+
+
+def training(arena: Arena, workload: Workload) -> Lines:
+    yield Comparison(
+        workload.name,
+        *arena.against_peers(Entrant("fastnn", "train", workload), TRAINERS),
+        target=TRAINING_TARGETS.get(workload.name, TARGET),
+        operations=workload.training_operations,
+        sufficient_share=None if workload.name in TRAINING_TARGETS else TRAINING_SHARE,
+    )
+
+
+def forward(arena: Arena, workload: Workload, rows: int = FORWARD_ROWS) -> Lines:
+    yield Comparison(
+        workload.name,
+        *arena.against_peers(
+            Entrant("fastnn", "forward", replace(workload, rows=rows)), PREDICTORS
+        ),
+        target=TARGET,
+        operations=workload.forward_operations,
+        sufficient_share=FORWARD_SHARE,
+    )
+
+
+def one_row(arena: Arena, workload: Workload) -> Lines:
+    ours = Entrant("fastnn", "forward_row", replace(workload, rows=SINGLE_ROWS))
+    yield Comparison(workload.name, *arena.against_peers(ours, ["onnxruntime", "numpy"]), target=5)
+
+
+def article(arena: Arena, workload: Workload) -> Lines:
+    # A list of lists takes 25 kB an image, so those forms get fewer rows, still beyond any cache.
+    few = replace(workload, rows=10_000, epochs=2)
+    forms = {"arrays": workload, "read_images": workload, "lists": few, "own loop": few}
+    ours = [Entrant("neuralnet", "train", work, form=form) for form, work in forms.items()]
+    naive = Entrant("neuralnet", "train_reference", replace(workload, rows=200, epochs=1), 1)
+    peers = arena.pick_peers(TRAINERS, "train", replace(workload, epochs=1))
+    reference, *entries = arena.race([naive, *ours, *peers])
+    reference = replace(reference, name="fastnn.reference", setting="")
+    for form, entry in zip(forms, entries, strict=False):
+        if forms[form] is workload:
+            yield Comparison(
+                f"{form}, against peers", entry, best_of_each(entries[len(ours) :]), 10
+            )
+        target = 2000 if forms[form] is workload else 200
+        yield Comparison(f"{form}, against pure Python", entry, [reference], target)
+
+
+def estimators(arena: Arena, workload: Workload) -> Lines:
+    few = replace(workload, rows=SINGLE_ROWS, epochs=1)
+    for name, call, work, target in [
+        ("fit, per example", "train", workload, ESTIMATOR_FIT_TARGETS[workload.name]),
+        ("predict_proba, one row", "predict_row", few, 10),
+        ("partial_fit, 32 rows", "partial_fit", few, 3),
+    ]:
+        entries = arena.against_peers(Entrant("fastnn_sklearn", call, work), ["sklearn"])
+        yield Comparison(f"{workload.name}: {name}", *entries, target)
+
+
+def accuracy(arena: Arena, _: Workload) -> Lines:
+    entries = arena.against_peers(Entrant("fastnn", "train_to_accuracy", RECIPE_FOR_98), ["jax"])
+    yield Comparison("784-256-10, five epochs", *entries, target=3, unit="ms", least_score=0.98)
+
+
+def start_up(arena: Arena, workload: Workload) -> Lines:
+    ours, numpy = arena.race([Entrant(name, "start_up", workload) for name in ("fastnn", "numpy")])
+    yield Comparison("import", ours, [numpy], target=1 / 2, unit="ms")
+
+
+def memory(arena: Arena, workload: Workload) -> Lines:
+    workload = replace(workload, epochs=2)
+    itemsize = np.dtype(workload.dtype).itemsize
+    values = workload.rows * workload.sizes[0]
+    # The parameters and Adam's two moments.
+    state = 3 * workload.n_weights * itemsize
+    input_itemsizes = {"float32": 4, "float64": 8, "uint8": 1, "strided": itemsize, "memory map": 0}
+    for form, input_itemsize in input_itemsizes.items():
+        for name, call, allowed in [
+            ("fit", "train", state + values * input_itemsize),
+            ("forward", "forward", workload.rows * workload.sizes[-1] * itemsize),
+        ]:
+            # A new process, so that no earlier call has left its buffers there.
+            with arena:
+                added = arena.prepare(Entrant("fastnn", call, workload, form=form)).added_memory
+            if added is not None:
+                ours = Entry("fastnn", [max(added, 4096)])
+                limit = Entry("allowed", [allowed + BUFFER_BYTES])
+                yield Comparison(f"{workload.name}: {name}, {form}", ours, [limit], 1, "MB")
+
+
+def against_itself(
+    arena: Arena, name: str, ours: Entrant, other: Entrant, other_name: str, slowdown: float
+) -> Comparison:
+    our_entry, entry = arena.race([ours, other])
+    rival = replace(entry, name=other_name, setting="")
+    return Comparison(f"{ours.workload.name}: {name}", our_entry, [rival], 1 / slowdown)
+
+
+def scaling(arena: Arena, workload: Workload) -> Lines:
+    tenth = workload.rows // 10
+    large = replace(workload, batch_size=min(workload.batch_size, tenth), epochs=3)
+    pair = (Entrant("fastnn", "train", work) for work in (large, replace(large, rows=tenth)))
+    yield against_itself(arena, "all rows", *pair, "a tenth of them", 1.1)
+    pair = (Entrant("fastnn", "last_epoch", replace(workload, epochs=n)) for n in (50, 2))
+    yield against_itself(arena, "epoch 50", *pair, "epoch 2", 1.1)
+
+
+@contextlib.contextmanager
+def busy_process() -> Iterator[None]:
+    """A process that keeps one core busy, and ends by itself if this one is killed."""
+    code = "import os; parent = os.getppid()\nwhile os.getppid() == parent: sum(range(100_000))"
+    with subprocess.Popen([sys.executable, "-c", code]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def threads(arena: Arena, workload: Workload) -> Lines:
+    for name, call, work in [
+        ("fit", "train", workload.lasting(0.15)),
+        ("forward", "forward", replace(workload, rows=FORWARD_ROWS)),
+    ]:
+        pair = [Entrant("fastnn", call, work, count) for count in (None, 1)]
+        yield against_itself(arena, f"{name}, idle", *pair, "one thread", 1.1)
+        with busy_process():
+            line = against_itself(arena, f"{name}, beside a busy process", *pair, "one thread", 2)
+        yield line
+
+
+def sweep(arena: Arena, workload: Workload) -> Lines:
+    name = workload.describe()
+    for line in training(arena, workload):
+        details = f"{workload.optimizer}, batch {workload.batch_size}"
+        yield replace(line, name=f"{name}, {details}", target=1, group="training")
+    for line in forward(arena, workload, rows=workload.batch_size):
+        rows = f"batch {workload.batch_size}"
+        yield replace(line, name=f"{name}, {rows}", target=1, group="prediction")
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    measure: Callable[[Arena, Workload], Lines]
+    workloads: tuple[str, ...] = tuple(WORKLOADS)
+    any_shape: bool = True
+
+
+SMALL = ("article", "mnist", "tabular")
+SECTIONS = {
+    "training": Section("MLP.fit, per example", training),
+    "forward": Section("MLP.forward on 10,000 rows, per row", forward),
+    "row": Section("MLP.forward on one row", one_row, SMALL),
+    "article": Section("NeuralNet.train, per example", article, ("article",), any_shape=False),
+    "estimators": Section("The estimators", estimators, ("mnist", "tabular"), any_shape=False),
+    "accuracy": Section("Time to 98% on MNIST", accuracy, ("mnist",), any_shape=False),
+    "import": Section("Import time", start_up, ("tiny",), any_shape=False),
+    "memory": Section("Memory that a call adds", memory, ("mnist",)),
+    "scaling": Section("More rows and later epochs, per example", scaling),
+    "threads": Section("The default thread count, per example", threads),
+    "sweep": Section("Shapes drawn at random, per example", sweep, (), any_shape=False),
+}

@@ -1,0 +1,123 @@
+"""The benchmark's arithmetic, verdicts and processes. No test here depends on a time."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks import __main__ as command
+from benchmarks import report, workloads
+from benchmarks.arena import Arena
+from benchmarks.results import Comparison, Entry, Results, geometric_mean
+from benchmarks.worker import Entrant, WorkerError
+from benchmarks.workloads import WORKLOADS
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the benchmark needs SIGSTOP")
+
+
+def comparison(ours, theirs, name="case", **options):
+    rivals = [Entry("slow", [99.0] * 3), Entry("fast", [theirs] * 3)]
+    return Comparison(name, Entry("fastnn", [ours / 2, ours, ours * 4]), rivals, 2, **options)
+
+
+def test_operations_are_counted_without_the_first_layers_input_gradient():
+    assert WORKLOADS["mnist"].forward_operations == 2 * (78_400 + 1000)
+    assert WORKLOADS["mnist"].training_operations == 4 * 78_400 + 6 * 1000
+
+
+@pytest.mark.parametrize("workload", WORKLOADS.values(), ids=WORKLOADS)
+@pytest.mark.parametrize("examples", [1, 5000, 50_000, 10**9])
+def test_a_shortened_run_keeps_whole_batches(workload, examples):
+    short = workload.shortened(examples)
+    assert short.rows % workload.batch_size == 0
+    assert workload.batch_size <= short.examples <= workload.examples
+    assert short.examples <= examples + 4 * workload.batch_size
+
+
+def test_the_sweep_follows_its_seed_and_covers_every_setting():
+    drawn = workloads.draw_shapes(30, seed=1)
+    assert drawn == workloads.draw_shapes(30, seed=1) != workloads.draw_shapes(30, seed=2)
+    assert len({(w.activation, w.optimizer, w.dtype) for w in drawn}) == 5 * 3 * 2
+    assert all(3 <= min(w.sizes) <= max(w.sizes) <= 2000 and w.batch_size <= 1024 for w in drawn)
+
+
+def test_the_ratio_is_of_medians_against_the_fastest_rival():
+    line = comparison(1.0, 3.0)
+    assert (line.rival.name, line.ratio, line.spread, line.met) == ("fast", 3, (0.75, 6), True)
+    assert not comparison(1.0, 1.9).met
+
+
+def test_being_near_the_peak_meets_a_target_unless_a_rival_is_faster():
+    near = {"operations": 90, "peak": 100, "sufficient_share": 0.85}
+    assert comparison(1.0, 1.1, **near).met
+    assert not comparison(1.0, 0.95, **near).met
+    assert not comparison(1.1, 1.2, **near).met
+    assert geometric_mean([comparison(1.0, 1.1, **near), comparison(1.0, 8.0)], 2) == 4
+
+
+def test_speed_without_learning_misses_the_target():
+    line = comparison(1.0, 9.0)
+    line.rival.score, line.rival.our_score = 0.1, 0.5
+    assert report.verdict(line) == "missed: learned less"
+    line.ours.score, line.least_score = 0.979, 0.98
+    assert not line.met
+
+
+def test_results_are_stored_and_a_line_timed_again_replaces_its_old_self(tmp_path):
+    Results("row", "old", None, [comparison(1, 2, "a"), comparison(1, 3, "b")]).save(tmp_path / "r")
+    newer = Results("row", "new", None, [comparison(1, 5, "a")])
+    merged = Results.load(tmp_path / "r").updated_with(newer)
+    assert [(line.name, line.ratio) for line in merged.comparisons] == [("a", 5), ("b", 3)]
+
+
+def test_only_marked_places_with_results_change():
+    other = "<!-- benchmark: sweep summary -->\nkept\n<!-- end -->\n"
+    page = f"Prose.\n<!-- benchmark: row -->\nstale\n<!-- end -->\n{other}"
+    stored = {"row": Results("row", "A machine", None, [comparison(1e-6, 3e-6)])}
+    filled = report.fill_markers(page, stored)
+    assert filled.startswith("Prose.\n")
+    assert filled.endswith(other)
+    assert "| case | 1.00 µs | 3.00 µs, fast | 3.00× (0.750–6.00) | 2× | met |" in filled
+    assert "stale" not in filled
+    assert report.fill_markers(filled, stored) == filled
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_workers_are_stopped_between_turns_and_end_with_the_arena(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_L2_SIZE", "512")
+    entrant = Entrant("numpy", "forward", replace(WORKLOADS["tiny"], rows=10), threads=1)
+    with Arena([], 1, 1, brief=True, compile=False) as arena:
+        with pytest.raises(WorkerError, match="no attribute 'fly'"):
+            arena.prepare(replace(entrant, call="fly"))
+        assert arena.prepare(entrant).score > 0
+        process = arena.workers["numpy", 1].process
+        assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+        environment = Path(f"/proc/{process.pid}/environ").read_text()
+        assert "OMP_NUM_THREADS=1" in environment
+        assert "OPENBLAS_L2_SIZE" not in environment
+    assert process.returncode is not None
+
+
+def test_a_users_network_is_raced_stored_and_written_into_the_docs(tmp_path, monkeypatch):
+    page, chart = tmp_path / "page.md", tmp_path / "chart.svg"
+    page.write_text("<!-- benchmark: training libraries -->\n<!-- end -->\n")
+    monkeypatch.delenv("FASTNN_ISA", raising=False)
+    monkeypatch.setattr(command, "PAGES", [page])
+    monkeypatch.setattr(command, "CHART", chart)
+    monkeypatch.setattr(command, "CUSTOM_SECONDS", 0.002)
+    options = ["training", "--sizes=5,8,3", "-p", "sklearn", "-r", "2", "--docs"]
+    result = CliRunner().invoke(command.main, [*options, f"--results={tmp_path}"])
+    assert result.exit_code == 0, result.output
+    (line,) = Results.load(tmp_path / "training.json").comparisons
+    assert (line.name, line.rival.name, len(line.ours.samples)) == ("5-8-3", "scikit-learn", 2)
+    assert "| scikit-learn |" in page.read_text("utf-8")
+    assert chart.stat().st_size
+
+
+def test_mnist_is_skipped_with_a_reason(tmp_path, monkeypatch):
+    monkeypatch.delenv("FASTNN_TEST_DATA", raising=False)
+    result = CliRunner().invoke(command.main, ["accuracy", f"--results={tmp_path}"])
+    assert (result.exit_code, "set FASTNN_TEST_DATA" in result.output) == (0, True)
