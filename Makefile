@@ -1,47 +1,75 @@
-# Each target sets up what it needs in .venv. They need Python 3.11+, make and a C compiler.
+# Each target sets up what it needs in .venv, given Python 3.11+, make and a C compiler.
+# docs/building.md describes the targets, and the system packages that some checks need.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
-COMPILED := setup.py pyproject.toml $(shell find src_c fastnn -name '*.[ch]' -o -name '*.pyx' -o -name '*.pxd')
+ACTIVATE := . $(BIN)/activate &&
+EXTRAS := sklearn plot onnx
+CYTHON := $(shell find fastnn -name '*.pyx' -o -name '*.pxd')
+COMPILED := setup.py $(CYTHON) $(shell find src_c -name '*.[ch]')
+CHECKS := $(addprefix check-,installs old-cpu arm no-openmp clang sanitizers)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench wheel check $(CHECKS) clean
+.NOTPARALLEL:
+.PRECIOUS: $(VENV)/group-% $(VENV)/extra-%
 
-demo: $(VENV)/extra-sklearn
+demo: $(VENV)/built $(VENV)/extra-sklearn
 	$(BIN)/fastnn demo
 
-test: $(VENV)/extra-test
+TESTABLE := $(EXTRAS:%=$(VENV)/extra-%) $(VENV)/group-test
+
+test: $(VENV)/built $(TESTABLE)
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: $(VENV)/extra-test $(VENV)/extra-lint
+lint: $(TESTABLE) $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
+	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/mypy
-	FASTNN_WERROR=1 $(BIN)/python setup.py --quiet build_ext --build-temp build/strict --build-lib build/strict
+	$(ACTIVATE) .ci/checks/warnings
 
-bench: $(VENV)/extra-test $(VENV)/peers
+bench: $(VENV)/built $(TESTABLE) $(VENV)/peers
 	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: dist/.repaired
+
+check: $(CHECKS)
+
+check-installs check-old-cpu: dist/.repaired
+check-old-cpu check-arm check-no-openmp check-clang check-sanitizers: $(TESTABLE)
+$(CHECKS): check-%:
+	$(ACTIVATE) .ci/checks/$* $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info
 	find fastnn -name '*.so' -delete
 
-$(VENV)/tools: pyproject.toml
+$(VENV)/pip:
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) install --upgrade pip
-	$(PIP) install --group build
+	$(PIP) install 'pip>=26.3'
 	touch $@
 
-$(VENV)/built: $(VENV)/tools $(COMPILED)
+$(VENV)/group-%: $(VENV)/pip pyproject.toml
+	$(PIP) install --group $*
+	touch $@
+
+$(VENV)/extra-%: $(VENV)/group-build
+	$(PIP) install --no-build-isolation --only-deps '.[$*]'
+	touch $@
+
+$(VENV)/peers: $(VENV)/pip benchmarks/requirements.txt
+	$(PIP) install --requirement benchmarks/requirements.txt
+	touch $@
+
+$(VENV)/built: $(VENV)/group-build $(COMPILED)
 	$(PIP) install --no-build-isolation --editable .
 	touch $@
 
-# An extra's packages, named without the project so that it is not compiled again.
-$(VENV)/extra-%: $(VENV)/built
-	$(PIP) install --only-deps --no-build-isolation '.[$*]'
-	touch $@
-
-$(VENV)/peers: $(VENV)/tools benchmarks/requirements.txt
-	$(PIP) install --requirement benchmarks/requirements.txt
+# The wheel is built from the sdist, so a file that the sdist lacks shows at once.
+dist/.repaired: $(VENV)/group-wheel $(COMPILED) MANIFEST.in $(shell find fastnn -name '*.py')
+	rm -rf dist build/unrepaired *.egg-info
+	$(BIN)/python -m build --quiet --outdir build/unrepaired
+	$(ACTIVATE) auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
+	mv build/unrepaired/*.tar.gz dist
 	touch $@

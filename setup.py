@@ -1,12 +1,14 @@
 """Builds the Cython core, and the one kernel source once per instruction set and dtype.
 
-FASTNN_OPENMP=0 builds without threads; FASTNN_WERROR=1 makes warnings in src_c errors.
+docs/building.md describes the environment variables read here.
 """
 
 import os
 import sys
 import sysconfig
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy
@@ -16,16 +18,27 @@ from setuptools.command.build_ext import build_ext
 from setuptools.modified import newer_group
 
 MSVC = sys.platform == "win32"
-HEADERS = sorted(str(path) for path in Path("src_c").rglob("*.h"))
+C_FILES = sorted(str(path) for path in Path("src_c").rglob("*.[ch]"))
+
+
+def is_on(variable: str, default: bool = False) -> bool:
+    return os.environ[variable] != "0" if os.environ.get(variable) else default
+
 
 # Here and not in CFLAGS, which a user's own would replace. Contraction is off so that every
 # multiply-add is one that the source asks for, and edges round exactly as whole tiles do.
 FLAGS = (
     ["/O2", "/std:c11", "/experimental:c11atomics"]
     if MSVC
-    else ["-O3", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+    else ["-O3", "-g0", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
 )
-WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"] if os.environ.get("FASTNN_WERROR") else []
+# Python's own flags may make signed overflow wrap, which would hide it from the sanitizer.
+SANITIZERS = (
+    ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-fno-wrapv", "-O1", "-g1"]
+    if is_on("FASTNN_SANITIZE")
+    else []
+)
+WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"] if is_on("FASTNN_WERROR") else []
 AVX2 = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"]
 AVX512 = (
     ["/arch:AVX512"] if MSVC else [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
@@ -43,7 +56,7 @@ def instruction_sets() -> dict[str, list[str]]:
 
 def openmp_flags() -> tuple[list[str], list[str]]:
     """To compile and to link. Apple's compiler has no runtime of its own, so there it is opt-in."""
-    if os.environ.get("FASTNN_OPENMP", "0" if sys.platform == "darwin" else "1") == "0":
+    if not is_on("FASTNN_OPENMP", default=sys.platform != "darwin"):
         return [], []
     if sys.platform == "darwin":
         return ["-Xpreprocessor", "-fopenmp"], ["-lomp"]
@@ -54,13 +67,21 @@ def extension(source: Path) -> Extension:
     compile_flags, link_flags = openmp_flags() if source.stem == "team" else ([], [])
     return Extension(
         ".".join(source.with_suffix("").parts),
-        [str(source), *(["src_c/dispatch.c"] if source.stem == "kernels" else [])],
+        [str(source)],
         include_dirs=["src_c", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        depends=HEADERS,
-        extra_compile_args=FLAGS + compile_flags,
-        extra_link_args=link_flags,
+        depends=C_FILES,
+        extra_compile_args=FLAGS + SANITIZERS + compile_flags,
+        extra_link_args=SANITIZERS + link_flags,
     )
+
+
+def c_units() -> Iterator[tuple[str, str, list[str]]]:
+    """The name, source and flags of each object that src_c compiles to."""
+    yield "baseline", "src_c/dispatch.c", []
+    for (isa, flags), bits in product(instruction_sets().items(), (32, 64)):
+        macros = [f"-DISA_{isa.upper()}", f"-DREAL_BITS={bits}", f"-DKERNELS=kernels_{isa}_{bits}"]
+        yield f"{isa}_{bits}", "src_c/kernels.c", flags + macros
 
 
 class BuildWithKernels(build_ext):
@@ -70,29 +91,17 @@ class BuildWithKernels(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         if ext.name == "fastnn.core.kernels":
-            variants = [(name, bits) for name in instruction_sets() for bits in (32, 64)]
             with ThreadPoolExecutor(self.parallel) as pool:
-                ext.extra_objects = list(pool.map(self.compile_kernels, variants))
+                jobs = [pool.submit(self.compile_object, *unit) for unit in c_units()]
+            ext.extra_objects = [job.result() for job in jobs]
         super().build_extension(ext)
 
-    def compile_kernels(self, variant: tuple[str, int]) -> str:
-        name, bits = variant
-        sources, folder = ["src_c/kernels.c"], f"{self.build_temp}/{name}_{bits}"
-        (target,) = self.compiler.object_filenames(sources, output_dir=folder)
-        if self.force or newer_group(sources + HEADERS, target):
-            self.compiler.compile(
-                sources,
-                output_dir=folder,
-                macros=[
-                    (f"ISA_{name.upper()}", None),
-                    ("REAL_BITS", str(bits)),
-                    ("KERNELS", f"kernels_{name}_{bits}"),
-                ],
-                extra_postargs=FLAGS
-                + WARNINGS
-                + instruction_sets()[name]
-                + ([] if MSVC else ["-g0"]),
-            )
+    def compile_object(self, name: str, source: str, flags: list[str]) -> str:
+        folder = f"{self.build_temp}/{name}"
+        (target,) = self.compiler.object_filenames([source], output_dir=folder)
+        if self.force or newer_group(C_FILES, target):
+            flags = FLAGS + SANITIZERS + WARNINGS + flags
+            self.compiler.compile([source], output_dir=folder, extra_postargs=flags)
         return target
 
 
