@@ -1,5 +1,6 @@
 """Turns what users pass as X into Inputs, copying only what the engine cannot read in place."""
 
+import copy
 import mmap
 import sys
 from collections.abc import Sequence
@@ -81,6 +82,8 @@ def _is_mapped(array: Any) -> bool:
 
 
 def _sparse_inputs(network: Network, X: Any) -> Inputs:
+    if X.format in ("csc", "bsr"):  # SciPy converts these without looking at their indices
+        _check_structure(X)
     matrix = (X.reshape(1, -1) if X.ndim == 1 else X).tocsr()
     if matrix.shape[1] != network.sizes[0]:
         raise ValueError(
@@ -93,3 +96,10 @@ def _sparse_inputs(network: Network, X: Any) -> Inputs:
         matrix = type(matrix)((data, matrix.indices, matrix.indptr), matrix.shape, copy=True)
         matrix.sum_duplicates()
         return Inputs(network, matrix.data, matrix.indices, matrix.indptr)
+
+
+def _check_structure(matrix: Any) -> None:
+    try:
+        copy.copy(matrix).check_format(full_check=True)  # it rebinds the matrix's arrays
+    except ValueError as error:
+        raise ValueError(f"the sparse matrix is damaged: {error}") from None
