@@ -1,13 +1,45 @@
+import inspect
+import multiprocessing
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import fastnn
 from fastnn.core import kernels
 
 settings.register_profile("fastnn", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("fastnn")
+
+TIME_LIMIT = 300  # Only a hang reaches it, even on a busy machine or under a sanitizer.
+
+
+def pytest_report_header():
+    return f"fastnn: {Path(fastnn.__file__).parent}, {fastnn.build_info()}"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Runs a test marked `isolated` in its own process, with the marker's environment variables."""
+    marker = pyfuncitem.get_closest_marker("isolated")
+    if marker is None:
+        return None
+    test = pyfuncitem.obj
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+    # OpenMP reads its variables as it loads, so they need a new interpreter. Forking is quicker.
+    context = multiprocessing.get_context("spawn" if marker.kwargs else "forkserver")
+    context.set_forkserver_preload(["pytest", "pandas", "fastnn.neuralnet", "fastnn.sklearn"])
+    process = context.Process(target=test, kwargs=arguments)
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in marker.kwargs.items():
+            patch.setenv(name, value)
+        process.start()
+    process.join(TIME_LIMIT)
+    status = process.exitcode
+    process.kill()
+    assert status == 0, "the test hung" if status is None else f"the test ended with {status}"
+    return True
 
 
 @pytest.fixture(scope="session")

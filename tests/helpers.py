@@ -12,6 +12,7 @@ def assert_close(actual, expected, tolerance):
     """Require equal shapes and an error within `tolerance` times the largest expected value."""
     actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
     assert actual.shape == expected.shape
+    assert np.isfinite(expected).all()
     error = np.max(np.abs(actual - expected), initial=0.0)
     assert error <= tolerance * np.max(np.abs(expected), initial=0.0), f"off by {error:g}"
 
