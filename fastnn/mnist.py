@@ -4,7 +4,7 @@ For plain arrays, see `fastnn.formats.idx.read_idx`.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from fastnn.formats.atomic import atomic_path
 _LEVELS = np.array([byte / 255 for byte in range(256)], dtype=object)
 
 
-class Img(ByteRow):
+class Img(ByteRow, Sequence[float]):
     """A picture, which is also the sequence of its pixels.
 
     Attributes
@@ -100,7 +100,8 @@ def read_images(filename: str | os.PathLike[str], limit: int | None = None) -> l
     array = _read(filename, limit, "images of bytes", 3, np.uint8)
     count, height, width = array.shape
     table = array.reshape(count, height * width)
-    images = [Img(width, height, []) for _ in range(count)]
+    unlisted: list[float] = []
+    images = [Img(width, height, unlisted) for _ in range(count)]
     for row, image in enumerate(images):
         image._place(table, row)
     return images

@@ -1,6 +1,7 @@
 """Reads examples and labels out of Python sequences, touching only those that are asked for."""
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_AsDouble, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsDouble, PyLong_CheckExact
 from cpython.object cimport PyObject
@@ -106,11 +107,17 @@ def read_values(values, Py_ssize_t width, str what):
     return row
 
 
-def read_examples(examples, const int64_t[::1] indices, double[:, ::1] rows):
-    """Read the examples that `indices` name into the first of `rows`."""
+def read_examples(
+    examples, const int64_t[::1] indices, double[:, ::1] table, const int64_t[::1] rows
+):
+    """Read the examples that `indices` name into these rows of a table."""
     cdef Py_ssize_t i
     for i in range(min(indices.shape[0], rows.shape[0])):
-        read_row(item_at(examples, indices[i]), &rows[i, 0], rows.shape[1], "example", indices[i])
+        if not 0 <= rows[i] < table.shape[0]:
+            raise IndexError(f"the table has no row {rows[i]}")
+        example = item_at(examples, indices[i])
+        read_row(example, &table[rows[i], 0], table.shape[1], "example", indices[i])
+        PyErr_CheckSignals()
 
 
 cdef inline item_at(sequence, Py_ssize_t index):
@@ -136,24 +143,29 @@ def find_byte_rows(examples, const int64_t[::1] indices):
     return table, rows
 
 
+cpdef int32_t read_label(label, Py_ssize_t example, Py_ssize_t outputs) except -1:
+    """An example's label, which must be the number of an output."""
+    cdef double number
+    try:
+        number = PyLong_AsDouble(label) if PyLong_CheckExact(label) else PyFloat_AsDouble(label)
+    except (TypeError, OverflowError):
+        number = -1
+    if not (0 <= number < outputs and number == <int32_t>number):
+        raise ValueError(
+            f"the label of example {example}, {label!r:.40}, names no output: "
+            f"it must be a whole number from 0 to {outputs - 1}"
+        )
+    return <int32_t>number
+
+
 def read_labels(labels, const int64_t[::1] indices, Py_ssize_t outputs):
-    """The labels that `indices` name, each of which must be the number of an output."""
+    """The labels that `indices` name."""
     cdef cnp.ndarray numbers = np.empty(indices.shape[0], np.int32)
     cdef bint gathered = cnp.PyArray_Check(labels)
     cdef Py_ssize_t i
-    cdef double number
     if gathered:
         labels = labels[np.asarray(indices)].tolist()
     for i in range(indices.shape[0]):
         label = item_at(labels, i if gathered else indices[i])
-        try:
-            number = PyLong_AsDouble(label) if PyLong_CheckExact(label) else PyFloat_AsDouble(label)
-        except (TypeError, OverflowError):
-            number = -1
-        if not (0 <= number < outputs and number == <int32_t>number):
-            raise ValueError(
-                f"the label of example {indices[i]}, {label!r:.40}, names no output: "
-                f"it must be a whole number from 0 to {outputs - 1}"
-            )
-        (<int32_t*>numbers.data)[i] = <int32_t>number
+        (<int32_t*>numbers.data)[i] = read_label(label, indices[i], outputs)
     return numbers

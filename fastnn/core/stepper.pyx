@@ -22,6 +22,9 @@ import numpy as np
 
 cnp.import_array()
 
+# Holding an example's changes back costs memory; summing them costs a sweep of all the weights.
+cdef Py_ssize_t MOST_HELD = 8
+
 
 cdef int activate(
     int code, activation, const double* sums, double* outputs, Py_ssize_t n
@@ -98,6 +101,7 @@ cdef class Trace:
     cdef Workspace workspace
     cdef Worker* worker
     cdef readonly list sums
+    cdef double rate
 
     def __cinit__(self, Network network not None):
         cdef Step step = summing_into(NULL, 1, False)
@@ -159,16 +163,16 @@ cdef class Trace:
                 share = 2.0 / n  # The layer below gets the mean of what this one passes it.
         return True
 
-    cdef void add_to(self, char* target, double rate) noexcept:
-        cdef Step step = summing_into(target, rate, False)
+    cdef void add_to(self, char* target, double factor) noexcept:
+        cdef Step step = summing_into(target, factor * self.rate, False)
         update(self.worker, 1, &step)
 
 
 cdef class Stepper:
     """Evaluates examples, and sums the changes that they ask for until the round ends.
 
-    The last example's changes are held back, so that a round of one can step straight to the
-    weights of its non-zero inputs. `deltas` sums each neuron's δ over the last `count` examples.
+    The last few examples' changes are held back, so that a short round steps straight to the
+    weights of their non-zero inputs. `deltas` sums each neuron's δ over the last `count` examples.
     """
 
     cdef readonly Network network
@@ -176,8 +180,8 @@ cdef class Stepper:
     cdef readonly Py_ssize_t count
     cdef public Trace last  # the last evaluation made for training
     cdef list idle          # traces to reuse; each call takes its own, for threads' sake
-    cdef Trace held
-    cdef double held_rate
+    cdef list held
+    cdef size_t evaluations
     cdef cnp.ndarray summed
     cdef bint any_summed
 
@@ -185,7 +189,7 @@ cdef class Stepper:
         self.network = Network(sizes, ["identity"] * (len(sizes) - 1), np.float64)
         self.deltas = [np.zeros(size) for size in sizes[1:]]
         self.summed = self.network.zeros(1)
-        self.idle = []
+        self.idle, self.held = [], []
 
     def evaluate(self, values, bint for_training, int code, activation):
         """The outputs, or None if a sum or an output is not finite."""
@@ -194,38 +198,51 @@ cdef class Stepper:
         if trace.run_forward(values, code, activation):
             outputs = trace.outputs_of(self.network.net.depth - 1)
             if for_training:
-                self.release_held()
                 self.last, trace = trace, self.last
-        if trace is not None:
+                self.evaluations += 1
+        if trace is not None and trace not in self.held:
             self.idle.append(trace)
         return outputs
 
     def backpropagate(self, errors, double rate, int code, activation):
         """Learn from `last`, unless a δ is not finite. Returns whether it did."""
         cdef Trace trace = self.last
+        cdef size_t evaluations = self.evaluations
         cdef int number
         if trace is None:
             raise RuntimeError("nothing to learn from: first evaluate with for_training=True")
-        self.release_held()
+        if trace in self.held or len(self.held) == MOST_HELD:
+            self.sum_held()
         if not trace.run_backward(errors, code, activation):
             return False
+        if self.evaluations != evaluations:
+            raise RuntimeError("another evaluation for training was made during backpropagation")
         for number in range(self.network.net.depth):
             total = row_of(self.deltas, number)
             for j in range(self.network.net.layers[number].fan_out):
                 total[j] += (<double*>trace.worker.buffers[number].d_sums.data)[j]
-        self.held, self.held_rate = trace, rate
+        trace.rate = rate
+        self.held.append(trace)
         self.count += 1
         return True
 
-    cdef void release_held(self) noexcept:
-        if self.held is not None:
-            self.held.add_to(self.summed.data, self.held_rate)
-            self.held, self.any_summed = None, True
+    cdef release_held(self, char* target, double factor):
+        """Add the held changes to `target`, unless it is NULL, and free their traces."""
+        cdef Trace trace
+        for trace in self.held:
+            if target:
+                trace.add_to(target, factor)
+            if trace is not self.last:
+                self.idle.append(trace)
+        del self.held[:]
+
+    cdef sum_held(self):
+        self.release_held(self.summed.data, 1)
+        self.any_summed = True
 
     def changes(self):
         """The round's summed changes, laid out like the parameters, to read or to add to."""
-        self.release_held()
-        self.any_summed = True
+        self.sum_held()
         return self.summed
 
     cpdef restart_count(self):
@@ -240,8 +257,7 @@ cdef class Stepper:
         cdef const Net* net = &self.network.net
         cdef Step step = summing_into(net.parameters, factor, False)
         cdef Member me = soloist()
-        if self.held is not None:
-            self.held.add_to(net.parameters, factor * self.held_rate)
+        self.release_held(net.parameters, factor)
         if self.any_summed:
             update_from_parts(net, &me, self.summed.data, 1, &step)
         self.drop_round()
@@ -249,7 +265,8 @@ cdef class Stepper:
     cpdef drop_round(self):
         if self.any_summed:
             memset(self.summed.data, 0, self.network.net.size * sizeof(double))
-        self.held, self.any_summed = None, False
+        self.any_summed = False
+        self.release_held(NULL, 0)
         self.restart_count()
 
     def activate_hidden_layers(self, int code):

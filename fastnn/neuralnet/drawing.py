@@ -17,6 +17,10 @@ class Drawer:
             raise ValueError(f"order must be 'random' or 'sequential', got {order!r}")
         self._size, self._random, self._drawn = size, order == "random", 0
 
+    def draw_one(self) -> int:
+        self._drawn += 1
+        return random.randint(0, self._size - 1) if self._random else (self._drawn - 1) % self._size
+
     def draw(self, count: int) -> NDArray[np.int64]:
         self._drawn += count
         if self._random:

@@ -1,13 +1,12 @@
 """Feeds the article's examples and rounds to the engine's training loop."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.core.examples import Answers, Inputs, is_readable
-from fastnn.core.sequences import find_byte_rows, read_examples, read_labels, read_values
+from fastnn.core.sequences import ByteRow, find_byte_rows, read_examples, read_labels, read_values
 from fastnn.core.train import Trainer
 from fastnn.formats.article_text import ENGINE_ACTIVATIONS
 from fastnn.neuralnet.activation import identify
@@ -21,13 +20,16 @@ _DRAWN_AT_ONCE = 2**15
 _CONVERTED_BYTES = 2**19
 # A round that fits this much memory once converted is one step; a larger one is summed in parts.
 _ROUND_BYTES = 2**26
+# Lists that will each be drawn several times are converted only once, up to this size in all.
+_KEPT_BYTES = 2**30
+_DRAWS_TO_KEEP = 3
 
 
 class Feeder:
     """Trains a network that has a built-in activation, reading only the examples drawn.
 
     The engine reads an array's rows, or those of one file's images, where they lie. Anything else
-    is converted some hundred kilobytes at a time.
+    is converted to rows of float64: for the whole call if that pays, otherwise a few at a time.
     """
 
     def __init__(
@@ -41,12 +43,18 @@ class Feeder:
         self._output = ENGINE_ACTIVATIONS[name]
         state.stepper.activate_hidden_layers(code)
         self._converted = np.empty((0, self._width))
+        self._kept: NDArray[np.bool_] | None = (
+            None  # which examples `_converted` has, if it keeps them
+        )
         self._course: tuple[NDArray[Any], int, Trainer, NDArray[np.int32]] | None = None
         self._last_drawn = np.empty(0, np.int64)
 
     def run(self, rounds: int) -> int:
         """Train until done or a weight is not finite, and return the number of rounds run."""
         fits = self._samples <= min(_DRAWN_AT_ONCE, _ROUND_BYTES // (8 * self._width))
+        if self._worth_keeping(rounds * self._samples):
+            self._converted = np.zeros((len(self._examples), self._width))
+            self._kept = np.zeros(len(self._examples), bool)
         done = 0
         while done < rounds:
             if fits and not self._state.has_sums:
@@ -60,6 +68,16 @@ class Feeder:
                 self._blame_examples()
                 break
         return done
+
+    def _worth_keeping(self, draws: int) -> bool:
+        size = len(self._examples)
+        if draws < _DRAWS_TO_KEEP * size or 8 * size * self._width > _KEPT_BYTES:
+            return False
+        # Rows of float64 are no larger than lists of floats, and far larger than bytes.
+        first = self._examples[0]
+        return (
+            first._table is None if isinstance(first, ByteRow) else isinstance(first, list | tuple)
+        )
 
     def _sum_round(self) -> None:
         """Add a round to the sums already there, a part at a time, and apply them."""
@@ -80,7 +98,7 @@ class Feeder:
         """Draw examples, and step after every `batch` of them or, if that is 0, add to the sums."""
         indices = self._last_drawn = self._drawer.draw(count)
         labels = read_labels(self._labels, indices, self._state.sizes[-1])
-        if found := self._find_in_place(indices):
+        if found := self._find_table(indices):
             table, rows = found
             trainer, table_labels = self._trainer(table, batch)
             table_labels[rows] = labels
@@ -88,29 +106,34 @@ class Feeder:
             if (table_labels[rows] == labels).all():
                 trainer.run(rows, self._rate)
                 return
-        for part in self._convert(indices, batch or 1):
-            trainer, table_labels = self._trainer(self._converted, batch)
-            size = len(labels[part])
-            table_labels[:size] = labels[part]
-            trainer.run(np.arange(size, dtype=np.int64), self._rate)
+        self._feed_in_parts(indices, labels, batch)
 
-    def _find_in_place(self, indices: Indices) -> tuple[NDArray[Any], Indices] | None:
+    def _feed_in_parts(self, indices: Indices, labels: NDArray[np.int32], batch: int) -> None:
+        """Convert a few whole batches at a time into one small table, and train on each."""
+        unit = batch or 1
+        size = min(len(indices), unit * max(1, _CONVERTED_BYTES // (8 * self._width * unit)))
+        if len(self._converted) < size:
+            self._converted = np.zeros((size, self._width))
+        trainer, table_labels = self._trainer(self._converted, batch)
+        for start in range(0, len(indices), size):
+            rows = np.arange(min(size, len(indices) - start), dtype=np.int64)
+            read_examples(self._examples, indices[start:], self._converted, rows)
+            table_labels[: len(rows)] = labels[start : start + size]
+            trainer.run(rows, self._rate)
+
+    def _find_table(self, indices: Indices) -> tuple[NDArray[Any], Indices] | None:
         """A table that the engine can read and that holds these examples, and their rows in it."""
         examples = self._examples
+        if self._kept is not None:
+            new = np.unique(indices[~self._kept[indices]])
+            read_examples(examples, new, self._converted, new)
+            self._kept[new] = True
+            return self._converted, indices
         if isinstance(examples, np.ndarray):
             found = (examples, indices) if is_readable(examples) else None
         else:
             found = find_byte_rows(examples, indices)
         return found if found and found[0].shape[1:] == (self._width,) else None
-
-    def _convert(self, indices: Indices, batch: int) -> Iterator[slice]:
-        """Fill `_converted` with whole batches again and again, yielding which of `indices`."""
-        rows = min(len(indices), batch * max(1, _CONVERTED_BYTES // (8 * self._width * batch)))
-        if len(self._converted) < rows:
-            self._converted = np.zeros((rows, self._width))
-        for start in range(0, len(indices), rows):
-            read_examples(self._examples, indices[start : start + rows], self._converted)
-            yield slice(start, start + rows)
 
     def _trainer(self, table: NDArray[Any], batch: int) -> tuple[Trainer, NDArray[np.int32]]:
         """A trainer on the table's rows, and the vector from which it reads their labels."""

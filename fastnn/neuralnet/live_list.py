@@ -30,7 +30,8 @@ class LiveList(Sequence[float]):
         return len(self._array)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._current()[index].tolist()
+        array = self._current()
+        return array.item(index) if isinstance(index, int) else array[index].tolist()
 
     def __setitem__(self, index: Any, value: Any) -> None:
         array = self._current()

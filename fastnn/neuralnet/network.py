@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastnn.core.sequences import read_labels, read_values
+from fastnn.core.sequences import read_label, read_values
 from fastnn.formats import article_text
 from fastnn.neuralnet.activation import (
     USERS_OWN,
@@ -19,10 +20,12 @@ from fastnn.neuralnet.activation import (
 )
 from fastnn.neuralnet.drawing import Drawer
 from fastnn.neuralnet.feeding import Feeder
-from fastnn.neuralnet.neuron import Neuron
+from fastnn.neuralnet.neuron import Neuron, Values
 from fastnn.neuralnet.state import State
 from fastnn.training import DivergenceError
 
+# Up to here, setting up the engine's loop takes longer than going through the methods.
+_FEW_EXAMPLES = 8
 _NOT_FINITE = "a neuron's {} is not finite: lower the learning rate, or check the activation"
 
 
@@ -86,7 +89,7 @@ class NeuralNet:
         )
         return self._layers
 
-    def evaluate(self, inputs: Sequence[float], for_training: bool = False) -> list[float]:
+    def evaluate(self, inputs: Values, for_training: bool = False) -> list[float]:
         """The outputs for one example, which is remembered for `per_eval_backprop` on request."""
         state = self._state
         activation = state.activation
@@ -97,12 +100,12 @@ class NeuralNet:
             state.memories.clear()
         return outputs
 
-    def predict(self, example: Sequence[float], for_training: bool = False) -> int:
+    def predict(self, example: Values, for_training: bool = False) -> int:
         """The index of the first largest output."""
         outputs = self.evaluate(example, for_training)
         return outputs.index(max(outputs))
 
-    def per_eval_backprop(self, errors: Sequence[float], learning_rate: float = 1) -> None:
+    def per_eval_backprop(self, errors: Values, learning_rate: float = 1) -> None:
         """Add to the round, from expected minus output for the last evaluation `for_training`."""
         _check_rate(learning_rate)
         state = self._state
@@ -124,8 +127,8 @@ class NeuralNet:
         training_rounds: int,
         samples_per_round: int,
         learning_rate: float,
-        examples: Sequence[Sequence[float]],
-        labels: Sequence[int],
+        examples: Sequence[Values] | NDArray[Any],
+        labels: Sequence[int] | NDArray[Any],
         order: str = "random",
     ) -> None:
         """Teach the network to give 1 on the output that an example's label names, and 0 elsewhere.
@@ -160,7 +163,7 @@ class NeuralNet:
             raise RuntimeError("this network is already being trained")
         try:
             with state.all_or_nothing():
-                if self._is_customised():
+                if rounds * samples <= _FEW_EXAMPLES or self._is_customised():
                     done = self._train_through_methods(rounds, *recipe)
                 else:
                     done = Feeder(state, *recipe).run(rounds)
@@ -210,10 +213,14 @@ class NeuralNet:
     ) -> int:
         for _ in range(rounds):
             for _ in range(samples):
-                indices = drawer.draw(1)
-                outputs = self.evaluate(examples[indices.item()], for_training=True)
+                index = drawer.draw_one()
+                try:
+                    outputs = self.evaluate(examples[index], for_training=True)
+                except (TypeError, ValueError) as error:
+                    error.add_note(f"while training on example {index}")
+                    raise
                 errors = [-output for output in outputs]
-                errors[read_labels(labels, indices, len(outputs)).item()] += 1
+                errors[read_label(labels[index], index, len(outputs))] += 1
                 self.per_eval_backprop(errors, rate)
             self.per_round_backprop()
         return rounds

@@ -4,11 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
+from numpy.typing import NDArray
+
 from fastnn.core.sequences import read_values
 from fastnn.neuralnet.activation import Activation, check_activation
 from fastnn.neuralnet.live_list import LiveList
 from fastnn.neuralnet.state import Position, State, Sums
 from fastnn.training import DivergenceError
+
+Values = Sequence[float] | NDArray[Any]
 
 
 class _Sealed(type):
@@ -32,10 +36,12 @@ class _Column:
     def __get__(self, neuron: "Neuron | None", owner: type | None = None) -> Any:
         return self if neuron is None else neuron._state.live_list(self.name, neuron._position)
 
-    def __set__(self, neuron: "Neuron", values: Sequence[float]) -> None:
+    def __set__(self, neuron: "Neuron", values: Values) -> None:
         if not isinstance(values, LiveList) or values is not self.__get__(neuron):
             checked = read_values(values, neuron.nb_inputs, self.name)
-            neuron._state.replace(self.name, neuron._position, checked)
+            neuron._state.settle()
+            neuron._state.detach(self.name, neuron._position)
+            neuron._state.column(self.name, neuron._position)[:] = checked
 
 
 class Neuron(metaclass=_Sealed):
@@ -123,7 +129,7 @@ class Neuron(metaclass=_Sealed):
     def nb_evals(self, nb_evals: int) -> None:
         self._sums().counts[self._position[1]] = nb_evals
 
-    def output(self, previous_layer_values: Sequence[float], for_training: bool = False) -> float:
+    def output(self, previous_layer_values: Values, for_training: bool = False) -> float:
         """The activation of the bias plus the weighted sum of the inputs."""
         inputs = read_values(previous_layer_values, self.nb_inputs, "inputs")
         total = self.bias + float(self._state.column("weights", self._position).dot(inputs))
@@ -155,16 +161,18 @@ class Neuron(metaclass=_Sealed):
     def per_round_backprop(self) -> None:
         """Make the changes that this round asked for, and start the next."""
         layer, place = self._position
-        divisor = max(self.nb_evals, 1) if self.average_gradient else 1
-        changes = self._sums().changes[:, place] / divisor
+        changes = self._sums().changes[:, place]
+        if self.average_gradient:
+            changes = changes / max(self.nb_evals, 1)
         self._state.parameters[layer][:, place] += changes
         self.prepare_backprop()
 
     def prepare_backprop(self) -> None:
         """Start a round afresh, dropping any changes not yet made."""
-        self._state.replace("dw", self._position, 0.0)
-        self._state.replace("da", self._position, 0.0)
-        self.db, self.nb_evals = 0.0, 0
+        self._state.detach("dw", self._position)
+        self._state.detach("da", self._position)
+        for array in self._sums():
+            array[..., self._position[1]] = 0
 
     def _sums(self) -> Sums:
         return self._state.sums()[self._position[0]]

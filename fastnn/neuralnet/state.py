@@ -103,12 +103,10 @@ class State:
             lists[position] = LiveList(name, self.column(name, position), self.settle)
         return lists[position]
 
-    def replace(self, name: str, position: Position, values: Floats | float) -> None:
-        """Overwrite a column. A list of it that was handed out before keeps the old values."""
-        self.settle()
+    def detach(self, name: str, position: Position) -> None:
+        """Let a list that was handed out keep its values, before its column is overwritten."""
         if position in self._lists[name]:
             self._lists[name].pop(position).detach()
-        self.column(name, position)[:] = values
 
     def recall(self, position: Position) -> tuple[Floats, float]:
         """A neuron's inputs and weighted sum in its last evaluation for training."""

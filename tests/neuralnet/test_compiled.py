@@ -205,6 +205,17 @@ def test_threads_that_meet_in_mid_evaluation_do_not_mix():
         assert list(pool.map(net.evaluate, EXAMPLES)) == expected
 
 
+def test_an_evaluation_that_overtakes_backpropagation_raises():
+    class Overtaking(Sine):
+        def derivative(self, x):
+            net.evaluate(EXAMPLES[1], for_training=True)
+            return 1
+
+    net = small_net(neuralnet, Overtaking())
+    with pytest.raises(RuntimeError, match="during backpropagation"):
+        learn(net, EXAMPLES[0])
+
+
 def test_a_second_simultaneous_train_raises():
     class Examples(list):
         def __getitem__(self, index):
@@ -213,7 +224,7 @@ def test_a_second_simultaneous_train_raises():
             return super().__getitem__(index)
 
     net, errors = small_net(neuralnet), []
-    net.train(1, 1, 0.1, Examples(EXAMPLES), LABELS)
+    net.train(20, 1, 0.1, Examples(EXAMPLES), LABELS)
     assert {str(error) for error in errors} == {"this network is already being trained"}
 
 

@@ -79,7 +79,12 @@ def test_training(design, seed, rounds, samples, order, as_lists, pending):
     assert_both_agree(program, seed)
 
 
-@given(designs, seeds, st.lists(st.integers(0, 3), min_size=1, max_size=3), st.booleans())
+@given(
+    designs,
+    seeds,
+    st.lists(st.sampled_from([0, 1, 2, 3, 20]), min_size=1, max_size=3),
+    st.booleans(),
+)
 def test_hand_written_loop(design, seed, round_sizes, look):
     examples, _ = data_for(design, seed)
 
@@ -87,7 +92,7 @@ def test_hand_written_loop(design, seed, round_sizes, look):
         net = build(module, design)
         for size in round_sizes:
             for number in range(size):
-                yield learn(net, examples[number], 1e-3 * (1 + number))
+                yield learn(net, examples[number % 7], 1e-4 * (1 + number))
                 if look:
                     yield from sums(net)
             net.per_round_backprop()
@@ -150,7 +155,7 @@ def test_a_neuron_alone(name, averaged):
     assert_both_agree(program)
 
 
-@pytest.mark.parametrize("form", [list, np.array])
+@pytest.mark.parametrize("form", [list, np.array, lambda rows: list(np.array(rows))])
 @pytest.mark.parametrize("samples", [1, 3, 7, 25])
 @pytest.mark.parametrize("averaged", [False, True])
 def test_rounds_that_span_the_feeders_parts(monkeypatch, form, samples, averaged):
