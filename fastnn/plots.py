@@ -70,7 +70,11 @@ def learning_curves(history: Curves, ax: Axes | None = None) -> Figure:
             ax.plot(range(1, len(losses) + 1), losses, marker=marker, markersize=3, label=name)
     if history.best_epoch:
         ax.axvline(history.best_epoch, color="grey", linestyle=":", label="best epoch")
-    ax.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
+    ax.set(xlabel="epoch", ylabel="loss")
+    if 0 < 30 * min(history.loss, default=0) < max(history.loss, default=0):
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.grid(alpha=0.3)
     ax.legend()
@@ -114,7 +118,9 @@ def mistakes(
 ) -> Figure:
     """Draw the first misclassified images, each captioned "true → predicted"."""
     shown = result.mistakes[:most]
-    captions = [f"{_text(result.true[i], 6)} → {_text(result.predicted[i], 6)}" for i in shown]
+    pairs = [(_text(result.true[i], 11), _text(result.predicted[i], 11)) for i in shown]
+    arrow = "\n→ " if any(len(true + predicted) > 10 for true, predicted in pairs) else " → "
+    captions = [arrow.join(pair) for pair in pairs]
     return _sheet(_images(dataset, shown), captions, ax, cmap="gray_r")
 
 
@@ -256,7 +262,8 @@ def _sheet(images: NDArray[Any], captions: list[str], ax: Axes | None, **colours
     count, height, width = images.shape
     columns = min(max(count, 1), 10)
     rows = max(1, math.ceil(count / columns))
-    down, across = math.ceil(1.3 * height), math.ceil(1.1 * width)
+    spacing = 1.5 if any("\n" in caption for caption in captions) else 1.3
+    down, across = math.ceil(spacing * height), math.ceil(1.1 * width)
     sheet = np.full((rows * down, columns * across), np.nan)
     ax = _axes(ax, 0.9 * columns + 0.2, 0.9 * rows * down / across + 0.2)
     for i, image in enumerate(images):

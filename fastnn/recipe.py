@@ -154,5 +154,6 @@ def _notes(splits: Splits, recipe: Recipe, history: History) -> dict[str, Any]:
     notes: dict[str, Any] = {"recipe": asdict(recipe), "history": curves}
     notes["held_out"] = splits.held_out
     if shape := splits.train.image_shape:
+        notes["white_level"] = _white_level(splits.train)
         notes["picture_fill"] = typical_fill(splits.train.X[:51].reshape(-1, *shape))
     return notes

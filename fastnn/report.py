@@ -16,7 +16,7 @@ from fastnn.formats.atomic import atomic_path
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_MISTAKES = 60
+_MOST_IMAGES = 60
 _PAGE = Template("""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -55,7 +55,7 @@ def write_report(
     *,
     title: str = "Test report",
     percent: bool = False,
-    threshold: float = 1.0,
+    threshold: float = 0.5,
 ) -> None:
     """Write the figures, mistakes, learning curves and weights as a page that needs no other file.
 
@@ -84,17 +84,18 @@ def _results(
         yield _picture("Estimates against true values", plots.estimates(result))
     elif len(result.labels) <= MOST_CLASSES_SHOWN:
         yield _picture("Confusion matrix", plots.confusion_matrix(result, percent))
-    mistakes = tables.mistakes(result, dataset, _MOST_MISTAKES)
-    if isinstance(result, Classification) and dataset.image_shape and mistakes.rows:
-        sheet = plots.mistakes(result, dataset, _MOST_MISTAKES)
-        yield _picture(f"{mistakes.title}: true → predicted", sheet)
+    if isinstance(result, Classification) and dataset.image_shape and len(result.mistakes):
+        title = tables.mistakes(result, dataset, _MOST_IMAGES).title
+        yield _picture(f"{title}: true → predicted", plots.mistakes(result, dataset, _MOST_IMAGES))
     else:
-        yield _table(mistakes)
+        yield _table(tables.mistakes(result, dataset))
 
 
 def _about(model: MLP) -> Iterator[str]:
     if history := model.notes.get("history"):
-        yield _picture("Learning curves", plots.learning_curves(SimpleNamespace(**history)))
+        smoothed = model.notes.get("recipe", {}).get("label_smoothing")
+        title = "Learning curves" + bool(smoothed) * " (label smoothing adds to the training loss)"
+        yield _picture(title, plots.learning_curves(SimpleNamespace(**history)))
     yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
     yield _table(tables.properties("Model", tables.facts(model)))
 

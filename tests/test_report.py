@@ -48,10 +48,10 @@ def test_labels_stay_text_in_the_page_and_its_pictures(report):
     page = report((4, 4), LABELS[np.arange(60) % 2])
     assert set(LABELS) <= page.texts
     assert set(LABELS) <= set(page.pictures["Confusion matrix"].itertext())
-    assert {"Learning curves", "Mistakes: true → predicted"} <= set(page.pictures)
+    assert "Mistakes: true → predicted" in page.pictures
 
 
 def test_regression(report):
     page = report((3,), np.linspace(0, 1, 60))
     assert "Largest errors" in page.texts
-    assert "Estimates against true values" in page.pictures
+    assert {"Learning curves", "Estimates against true values"} <= set(page.pictures)

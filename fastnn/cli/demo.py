@@ -22,7 +22,7 @@ class _Run(NamedTuple):
 
 
 @click.command(short_help="Race pure Python against the engine; needs no network.")
-@click.option("--rounds", type=click.IntRange(min=1), default=20_000, show_default=True)
+@click.option("--rounds", type=click.IntRange(min=1), default=10_000, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @files.json_option
 def demo(rounds: int, seed: int, as_json: bool) -> None:

@@ -20,12 +20,13 @@ _MOST_MATRIX_COLUMNS = 15
 @click.option(
     "--threshold",
     type=click.FloatRange(0, 100),
-    default=1.0,
+    default=0.5,
     show_default=True,
     help="List the confusions that hit more than this percentage of a class.",
 )
 @click.option("--target", metavar="COLUMN", help="The column of true values, if it was renamed.")
 @click.option("--all-rows", is_flag=True, help="Include rows that the model was trained on.")
+@files.divide_option
 @files.json_option
 def test(
     model_path: Path,
@@ -35,6 +36,7 @@ def test(
     threshold: float,
     target: str | None,
     all_rows: bool,
+    divide_by: float | None,
     as_json: bool,
 ) -> None:
     """Score MODEL on the test set of DATA.
@@ -42,9 +44,9 @@ def test(
     If DATA is the file that MODEL was trained on, that is the rows which training held out.
     """
     files.check_output(report, model_path, source)
-    model = fastnn.load(model_path)
+    model = files.load_model(model_path, divide_by)
     dataset = data.load_for(model, source, target=target)
-    files.adapt_to_images(model, dataset)
+    files.match_images(model, model_path, dataset)
     held_out = None if all_rows else _held_out(model, dataset, source)
     dataset = held_out or dataset
     result = evaluate(model, dataset)

@@ -12,6 +12,7 @@ import click
 import fastnn
 from fastnn.data import Dataset
 from fastnn.data.dataset import flat_image_shape
+from fastnn.formats.article_text import ENGINE_ACTIVATIONS
 
 MODEL_SUFFIX = ".safetensors"
 
@@ -29,6 +30,11 @@ reading_options = combine(
 )
 model_argument = click.argument(
     "model_path", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+divide_option = click.option(
+    "--divide-by",
+    type=click.FloatRange(0, min_open=True),
+    help="For a model saved without a scaling: what its inputs were divided by, such as 255 or 1.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
@@ -57,12 +63,48 @@ def image_shape(model: fastnn.MLP) -> tuple[int, int] | None:
     return model.image_shape or (None if model.columns else flat_image_shape(model.sizes[0]))
 
 
-def adapt_to_images(model: fastnn.MLP, dataset: Dataset) -> None:
-    """Give bytes as 0 to 1 to a model without a scaling of its own, such as the article's."""
+def first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(32)
+
+
+def is_article_network(path: Path) -> bool:
+    words = first_bytes(path).decode("utf-8-sig", "replace").split()
+    return bool(words) and words[0] in ENGINE_ACTIVATIONS
+
+
+def load_model(path: Path, divide_by: float | None) -> fastnn.MLP:
+    model = fastnn.load(path)
+    if divide_by is not None:
+        if model.input_scaling is not None:
+            raise click.UsageError(f"{path} scales its own inputs, so --divide-by does not apply")
+        model.input_scaling = fastnn.Scaling(0, divide_by)
+    return model
+
+
+def expect_bytes(model: fastnn.MLP, path: Path) -> None:
+    """Make sure that the model knows what to do with pixels from 0 to 255."""
+    if model.input_scaling is not None:
+        return
+    if not is_article_network(path):
+        raise ValueError(
+            f"{path} has no input scaling; pass --divide-by 255 if it learnt from pixels "
+            "between 0 and 1, or --divide-by 1 if from bytes"
+        )
+    model.input_scaling = fastnn.Scaling(0, 255)
+
+
+def match_images(model: fastnn.MLP, path: Path, dataset: Dataset) -> None:
+    """Refuse images of another shape or range than the model's, which it would silently misread."""
     if dataset.image_shape is None:
         return
     if model.image_shape not in (None, dataset.image_shape):
         raise ValueError(f"the images are {dataset.image_shape}, the model's {model.image_shape}")
     model.image_shape = dataset.image_shape
-    if model.input_scaling is None and dataset.X.dtype == "uint8":
-        model.input_scaling = fastnn.Scaling(0, 255)
+    if dataset.X.dtype == "uint8":
+        expect_bytes(model, path)
+    white, brightest = model.notes.get("white_level"), float(abs(dataset.X).max())
+    if white and brightest and not 1 / 8 < brightest / white < 8:
+        raise ValueError(
+            f"these pixels reach {brightest:g}, but those of training reached {white:g}"
+        )

@@ -18,8 +18,15 @@ from fastnn.data import pictures
 @files.model_argument
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
+@files.divide_option
 @files.json_option
-def predict(model_path: Path, sources: tuple[str, ...], output: Path | None, as_json: bool) -> None:
+def predict(
+    model_path: Path,
+    sources: tuple[str, ...],
+    output: Path | None,
+    divide_by: float | None,
+    as_json: bool,
+) -> None:
     """Print MODEL's predictions as CSV.
 
     INPUT is one table, whose columns are matched by name, any other DATA, or pictures.
@@ -27,14 +34,15 @@ def predict(model_path: Path, sources: tuple[str, ...], output: Path | None, as_
     if output and as_json:
         raise click.UsageError("--output writes CSV; redirect --json with > instead")
     files.check_output(output, model_path, *sources)
-    model = fastnn.load(model_path)
+    model = files.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
-        columns = {"file": list(sources)} | _predictions(model, _read_pictures(model, sources))
+        X = _read_pictures(model, model_path, sources)
+        columns = {"file": list(sources)} | _predictions(model, X)
     elif len(sources) > 1:
         raise click.UsageError("give one table, or any number of pictures")
     else:
         dataset = data.load_for(model, sources[0], labelled=False)
-        files.adapt_to_images(model, dataset)
+        files.match_images(model, model_path, dataset)
         columns = {dataset.row_name: dataset.rows.tolist()} | _predictions(model, dataset.X)
     rows = zip(*columns.values(), strict=True)
     if as_json:
@@ -58,19 +66,14 @@ def export(model_path: Path, output: Path | None) -> None:
     terminal.say(f"Saved {output}")
 
 
-def _read_pictures(model: fastnn.MLP, paths: tuple[str, ...]) -> NDArray[Any]:
+def _read_pictures(model: fastnn.MLP, model_path: Path, paths: tuple[str, ...]) -> NDArray[Any]:
     shape = files.image_shape(model)
     if shape is None:
         raise ValueError("this model was trained on a table, so it cannot read pictures")
+    files.expect_bytes(model, model_path)
     fill = model.notes.get("picture_fill", pictures.MNIST_FILL)
-    inputs = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])
-    if model.input_scaling is None:
-        return inputs
-    # Full ink is the value that the model's scaling turns into 1.
-    scale, offset = model.input_scaling.scale, model.input_scaling.offset
-    if np.any(offset):
-        raise ValueError("this model standardises its inputs, so the value of full ink is unknown")
-    return np.asarray(inputs * scale)
+    ink = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])
+    return np.asarray(ink * model.notes.get("white_level", 255))
 
 
 def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:

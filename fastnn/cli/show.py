@@ -11,7 +11,6 @@ from fastnn import data, tables
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
 from fastnn.evaluation import MOST_CLASSES_SHOWN
-from fastnn.formats.article_text import ENGINE_ACTIVATIONS
 
 
 @click.command(short_help="Describe data or a model.")
@@ -30,7 +29,7 @@ def show(source: str, index: int, picture: Path | None, as_json: bool, **reading
     elif _is_model(Path(source)):
         _show_model(fastnn.load(source), picture, as_json)
     else:
-        _show_data(data.load(source, **reading), index, picture, as_json)
+        _show_data(data.load(source, labelled=False, **reading), index, picture, as_json)
 
 
 @click.command()
@@ -47,11 +46,9 @@ def info(as_json: bool) -> None:
 def _is_model(path: Path) -> bool:
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        start = file.read(32)
-    # safetensors starts with a 64-bit length and JSON, and the article's format with a name.
-    is_article = start.decode("utf-8-sig", "replace").split("\n")[0].strip() in ENGINE_ACTIVATIONS
-    return path.suffix == files.MODEL_SUFFIX or start[6:9] == b"\0\0{" or is_article
+    # safetensors starts with a 64-bit length, and then JSON.
+    is_safetensors = path.suffix == files.MODEL_SUFFIX or files.first_bytes(path)[6:9] == b"\0\0{"
+    return is_safetensors or files.is_article_network(path)
 
 
 def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:

@@ -8,12 +8,12 @@ import click
 
 from fastnn import History, data, recipe, search, tables
 from fastnn.cli import files, terminal
+from fastnn.core.kernels import ACTIVATIONS
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, Trained
 
 _COUNT = click.IntRange(min=1)
 _SHARE = click.FloatRange(0, 1, max_open=True)
-_ACTIVATIONS = ("relu", "leaky_relu", "tanh", "sigmoid", "identity")
 
 
 def _layers(text: str) -> tuple[int, ...]:
@@ -25,7 +25,7 @@ def _layers(text: str) -> tuple[int, ...]:
 
 _SETTINGS: dict[str, dict[str, Any]] = {
     "hidden": {"type": _layers, "metavar": "SIZES", "help": "Hidden layers: 128,64, or none."},
-    "activation": {"type": click.Choice(_ACTIVATIONS, case_sensitive=False)},
+    "activation": {"type": click.Choice(sorted(ACTIVATIONS), case_sensitive=False)},
     "learning-rate": {"type": click.FloatRange(0, min_open=True), "help": "Falls on a cosine."},
     "batch-size": {"type": _COUNT},
     "epochs": {"type": _COUNT},

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from fastnn.data.dataset import DataError
 
+# Joins the cells of a row into a line. No number holds it.
+SEPARATOR = "\x1f"
+
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*")
-_MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
-_SEPARATOR = "\x1f"
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 
 
 def is_number(cell: str) -> bool:
@@ -21,7 +23,7 @@ def is_number(cell: str) -> bool:
 
 
 def to_number(cell: str) -> float:
-    return float(cell.replace(",", "."))
+    return float(cell.strip().replace(",", "."))
 
 
 class NumberParser:
@@ -33,24 +35,23 @@ class NumberParser:
         self._comma_is_decimal = delimiter == ";"
 
     def parse(
-        self, block: Sequence[Sequence[str]], rows: Sequence[int], names: Sequence[str]
+        self, lines: Sequence[str], rows: Sequence[int], names: Sequence[str]
     ) -> NDArray[np.float64]:
-        """Return `block` as a matrix, or name the row and column of a cell that is no number."""
-        lines = [_SEPARATOR.join(cells) for cells in block]
-        for row, cells, line in zip(rows, block, lines, strict=True):
-            self._note_marks(row, cells, line, names)
+        """Return `lines` as a matrix, or name the row and column of a cell that is no number."""
+        text = SEPARATOR.join(lines)
         with suppress(ValueError):
             if all(lines):
-                pointed = [line.replace(",", ".") for line in lines]
-                values = np.loadtxt(pointed, delimiter=_SEPARATOR, comments=None, ndmin=2)
+                pointed = [line.replace(",", ".") for line in lines] if "," in text else lines
+                values = np.loadtxt(pointed, delimiter=SEPARATOR, comments=None, ndmin=2)
                 if values.shape == (len(rows), len(names)) and np.isfinite(values).all():
+                    self._note_marks(text, rows, names)
                     return values
-        # NumPy does not say which cell it refused, so go through them.
-        return np.array(
-            [
-                [_parse_cell(cell, row, name) for cell, name in zip(cells, names, strict=True)]
-                for row, cells in zip(rows, block, strict=True)
-            ]
+        # NumPy's message counts rows its own way, so find the cell here.
+        for row, line in zip(rows, lines, strict=True):
+            for name, cell in zip(names, line.split(SEPARATOR, len(names) - 1), strict=True):
+                _check_cell(cell, f"row {row}, column {name!r}")
+        raise DataError(
+            f"rows {rows[0]} to {rows[-1]} hold a line break or control code in a number"
         )
 
     def check_marks(self) -> None:
@@ -67,23 +68,23 @@ class NumberParser:
                 "remove it, or write a decimal point"
             )
 
-    def _note_marks(self, row: int, cells: Sequence[str], line: str, names: Sequence[str]) -> None:
+    def _note_marks(self, text: str, rows: Sequence[int], names: Sequence[str]) -> None:
         for mark in ".,":
-            if mark not in self._first_use and mark in line:
-                column = next(i for i, cell in enumerate(cells) if mark in cell)
-                self._first_use[mark] = f"{cells[column]!r} (row {row}, column {names[column]!r})"
-        if not self._comma_is_decimal and "," in line:
-            self._comma_is_decimal = any(
-                "," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells
-            )
+            if mark not in self._first_use and mark in text:
+                place = text.count(SEPARATOR, 0, text.index(mark))
+                row, column = divmod(place, len(names))
+                cell = text.split(SEPARATOR)[place]
+                self._first_use[mark] = f"{cell!r} (row {rows[row]}, column {names[column]!r})"
+        if not self._comma_is_decimal and "," in text:
+            cells = text.split(SEPARATOR)
+            self._comma_is_decimal = any("," in c and not _THOUSANDS.fullmatch(c) for c in cells)
 
 
-def _parse_cell(cell: str, row: int, name: str) -> float:
-    if is_number(cell) and math.isfinite(value := to_number(cell)):
-        return value
-    where = f"row {row}, column {name!r}"
+def _check_cell(cell: str, where: str) -> None:
+    if is_number(cell) and math.isfinite(to_number(cell)):
+        return
     if not cell.strip():
         raise DataError(f"{where} is empty; fill it in or delete the row")
-    if is_number(re.sub(r"[\s.,']", "", cell)):
+    if not is_number(cell) and is_number(re.sub(r"[\s.,']", "", cell)):
         raise DataError(f"{where}: {cell[:40]!r} is not a plain number; remove its separators")
     raise DataError(f"{where}: {cell[:40]!r} is not a number")

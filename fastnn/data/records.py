@@ -10,22 +10,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from fastnn.data.dataset import DataError
 from fastnn.data.numbers import is_number, to_number
 
+MAX_COLUMNS = 1_000_000
 TARGET_NAMES = ("label", "labels", "target", "class", "outcome")
+MISSING = {"na", "n/a", "#n/a", "nan", "null", "?"}
 
 _DELIMITERS = [",", ";", "\t", "|", " "]
 _SNIFFED_CHARACTERS = 20_000
 _SAMPLED_RECORDS = 50
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "?", "-"}
 
 
-class Record(NamedTuple):
-    row: int  # As a spreadsheet numbers it: from 1, counting titles and empty rows.
-    cells: list[str]
+# A row's number as a spreadsheet shows it, counting titles and empty rows from 1, and its cells.
+Record = tuple[int, list[str]]
 
 
 @dataclass
@@ -76,14 +76,14 @@ def _start(file: TextIO) -> Records:
     if not sample:
         raise DataError("it is empty")
     start = _find_start(sample)
-    titles, first, rest = sample[:start], sample[start], sample[start + 1 :]
-    width = _extent(first.cells)
-    has_header = _is_header(first.cells, rest)
+    titles, (_, first), rest = sample[:start], sample[start], sample[start + 1 :]
+    width = _extent(first)
+    has_header = _is_header(first, rest)
     if has_header:
-        names, sample = [clean(cell) for cell in first.cells[:width]], rest
+        names, sample = [clean(cell) for cell in first[:width]], rest
     else:
         # Without a header, only a lone cell is surely a title, and not a damaged row.
-        sample = [*(title for title in titles if _extent(title.cells) > 1), first, *rest]
+        sample = [*((row, cells) for row, cells in titles if _extent(cells) > 1), *sample[start:]]
         names = [str(number + 1) for number in range(width)]
     if not sample:
         raise DataError("it has a header but no rows of data")
@@ -107,8 +107,10 @@ def _read(lines: Iterator[str], delimiter: str) -> Iterator[Record]:
     row = 0
     try:
         for row, cells in enumerate(reader, 1):
-            if any(map(str.strip, cells)):
-                yield Record(row, cells)
+            if len(cells) > MAX_COLUMNS:
+                raise DataError(f"row {row} has more than {MAX_COLUMNS:,} cells, the limit")
+            if cells and (cells[0].strip() or _extent(cells)):
+                yield row, cells
     except csv.Error as error:
         raise DataError(f"row {row + 1} has a stray quote or a huge cell ({error})") from None
 
@@ -120,8 +122,8 @@ def _extent(cells: list[str]) -> int:
 
 def _find_start(sample: list[Record]) -> int:
     """The first record as wide as the table."""
-    width = statistics.median_high(_extent(record.cells) for record in sample)
-    return next(i for i, record in enumerate(sample) if _extent(record.cells) >= width)
+    width = statistics.median_high(_extent(cells) for _, cells in sample)
+    return next(i for i, (_, cells) in enumerate(sample) if _extent(cells) >= width)
 
 
 def _is_header(cells: list[str], below: list[Record]) -> bool:
@@ -129,7 +131,7 @@ def _is_header(cells: list[str], below: list[Record]) -> bool:
     if not numbers or (len(numbers) > 2 and numbers == list(range(len(cells)))):
         return True
     # Years and wavelengths name columns too: they ascend, beside a word that is no datum.
-    if any(left >= right for left, right in pairwise(numbers)):
+    if len(cells) < 3 or any(left >= right for left, right in pairwise(numbers)):
         return False
     return any(
         _is_heading(cell.strip(), below, column)
@@ -140,22 +142,22 @@ def _is_header(cells: list[str], below: list[Record]) -> bool:
 
 def _is_heading(word: str, below: list[Record], column: int) -> bool:
     cells = _column(below, column)
-    if word in cells or word.lower() in _MISSING:
+    if word in cells or word.lower() in MISSING:
         return False
     return word.lower() in TARGET_NAMES or (bool(cells) and all(map(is_number, cells)))
 
 
 def _column(records: list[Record], column: int) -> list[str]:
-    cells = (record.cells[column].strip() for record in records if column < len(record.cells))
-    return [cell for cell in cells if cell and cell.lower() not in _MISSING]
+    found = (cells[column].strip() for _, cells in records if column < len(cells))
+    return [cell for cell in found if cell and cell.lower() not in MISSING]
 
 
 def _of_width(records: Iterator[Record], width: int) -> Iterator[Record]:
-    for record in records:
-        if len(record.cells) != width and not _extent(record.cells) <= width < len(record.cells):
-            count = _extent(record.cells)
+    for row, cells in records:
+        if len(cells) != width and not _extent(cells) <= width < len(cells):
+            count = _extent(cells)
             raise DataError(
-                f"row {record.row} has {count} cell{'s' * (count > 1)} where the table has "
-                f"{width}; it starts with {record.cells[0][:40]!r}"
+                f"row {row} has {count} cell{'s' * (count > 1)} where the table has "
+                f"{width}; it starts with {cells[0][:40]!r}"
             )
-        yield record
+        yield row, cells

@@ -37,8 +37,9 @@ def load(
     target: str | None = None,
     task: Task | None = None,
     ignore: Sequence[str] = (),
+    labelled: bool = True,
 ) -> Data:
-    """Read labelled examples to learn from.
+    """Read examples to learn from.
 
     Parameters
     ----------
@@ -52,6 +53,8 @@ def load(
         By default, text and a few different whole numbers are classes.
     ignore : sequence of str
         Columns of a table to leave out.
+    labelled : bool
+        If false, targets that are missing or unclear are no error, and `y` is then empty.
 
     Raises
     ------
@@ -61,13 +64,16 @@ def load(
     with _naming(source):
         parts = _open_arrays(source)
         if parts is None:
-            train = table.read_table(Path(source), target, task, ignore)
+            train = table.read_table(Path(source), target, task, ignore, labelled)
         elif target is not None or ignore:
             raise DataError("it has no named columns for --target or --ignore to choose from")
-        elif "train" not in parts:
+        elif "train" not in parts and labelled:
             raise DataError("it holds no training set")
         else:
-            train = _labelled(parts["train"]())
+            train = parts.pop("train" if "train" in parts else "test")()
+        if not len(train.y) and not labelled:
+            return Data(train)
+        train = _labelled(train)
         if task is None and train.image_shape and train.y.dtype.kind in "ui":
             task = "classification"
         train = replace(train, y=targets.for_task(train.y, task))

@@ -4,9 +4,11 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+import fastnn
 from fastnn import data
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -68,3 +70,18 @@ def test_table_model_refuses_pictures(run, wine):
     Image.new("L", (9, 9)).save("digit.png")
     assert "trained on a table" in run("predict wine.safetensors digit.png", expect=1).err
     assert sorted(os.listdir()) == ["digit.png", "wine.csv", "wine.safetensors"]
+
+
+def test_range_of_pixels_is_never_guessed(run):
+    digits = data.load("digits").train
+    images = digits.X.reshape(-1, 8, 8)
+    np.savez("bytes.npz", X=images, y=digits.y)
+    np.savez("unit.npz", X=images / 16, y=digits.y)
+    model = fastnn.MLP([64, 10])
+    model.fit(digits.X / 16, digits.y)
+    model.save("plain")
+    assert "--divide-by" in run("test plain bytes.npz", expect=1).err
+    divided = run("test plain bytes.npz --divide-by 16 --json").json
+    assert divided == run("test plain unit.npz --json").json
+    run("train unit.npz --epochs 1")
+    assert "pixels reach 16" in run("predict unit.safetensors bytes.npz", expect=1).err

@@ -131,3 +131,9 @@ def test_errors_take_one_line_and_write_nothing(run, wine, command, code, messag
     [line] = run(command, expect=code).err.splitlines()
     assert message in line
     assert [path.read_bytes() for path in Path().iterdir()] == [before]
+
+
+def test_show_needs_no_target(run):
+    Path("plain.csv").write_text("a,b\n1,10\n3,30\n")
+    shown = run("show plain.csv --json").json
+    assert (shown["target"], [column["mean"] for column in shown["columns"]]) == (None, [2, 20])

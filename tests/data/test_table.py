@@ -69,6 +69,7 @@ def test_gzipped_table(write):
         (CLEAN.replace("1.5", "#DIV/0!"), "row 2, column 'length': '#DIV/0!' is not a number"),
         (CLEAN.replace("20", "nan"), "row 3, column 'mass': 'nan'"),
         (CLEAN.replace("20", "1e999"), "row 3, column 'mass': '1e999'"),
+        (CLEAN.replace("7,red", "7,NA"), "row 5, column 'kind': 'NA' looks like a missing label"),
         (CLEAN.replace("7,red", "7,"), "row 5, column 'kind' is empty"),
         (CLEAN.replace("7,red", "7," + "x" * 300), "row 5, column 'kind' is longer"),
         (CLEAN.replace("kind\n", "kind\ncm,g,-\n"), "row 2, column 'length': 'cm'"),
@@ -90,6 +91,7 @@ def test_gzipped_table(write):
         ("<!DOCTYPE html><html>404</html>", "web page"),
         ("length,mass,kind\n", "no rows of data"),
         ("", "it is empty"),
+        pytest.param("1.5," * 1_000_001, "more than 1,000,000 cells", id="too wide"),
     ],
 )
 def test_faults_are_named(write, text, message):
@@ -148,6 +150,7 @@ def test_kaggle_digits_are_images_of_bytes(write):
         ("1 2 1 2", "regression", [1.0, 2.0, 1.0, 2.0]),
         ("007 12 007 12", None, ["007", "12", "007", "12"]),
         ("1 2 3+ 2", "classification", ["1", "2", "3+", "2"]),
+        ("10 2 10,0 2", "classification", [10, 2, 10, 2]),
         ("a A a A", "classification", ["a", "A", "a", "A"]),
     ],
 )
