@@ -2,8 +2,10 @@
 
 cimport numpy as cnp
 from libc.math cimport NAN, isfinite
+from libc.stdint cimport int32_t
 
 from fastnn.core.examples cimport Inputs
+from fastnn.core.kernels cimport FLOAT64, Source
 from fastnn.core.walk cimport Walk, doubles_of
 
 import numpy as np
@@ -13,20 +15,38 @@ cnp.import_array()
 
 cdef class Neuron(Walk):
     cdef double* parameters
+    cdef bint in_place    # rows of adjacent doubles need no reading: `index` counts 1, 2, 3...
+    cdef const double* x  # the current row: x[k] goes with parameters[index[k]], for k < n
+    cdef int32_t* index
+    cdef Py_ssize_t n
 
     cdef bint apply(self, Inputs inputs, cnp.ndarray parameters) except -1:
+        cdef const Source* source = &inputs.source
+        cdef Py_ssize_t k
         self.open(inputs)
-        self.parameters = doubles_of(parameters, 1 + inputs.source.width)
+        self.parameters = doubles_of(parameters, 1 + source.width)
+        self.x, self.index, self.n = <double*>self.row.value + 1, self.row.index + 1, source.width
+        self.in_place = (
+            source.element == FLOAT64 and source.column_bytes == sizeof(double)
+            and not source.starts and not source.factor
+        )
+        if self.in_place:
+            for k in range(self.n):
+                self.index[k] = k + 1
         return self.walk(None, 50 + 4 * inputs.longest_row)
 
     cdef double sum_of(self, Py_ssize_t position) noexcept nogil:
         """b + w·x, added in order: rounding decides near ties, and so every later update."""
-        cdef const double* x = <double*>self.row.value
-        cdef double total = 0
+        cdef const Source* source = &self.inputs.source
+        cdef double total = self.parameters[0]
         cdef Py_ssize_t k
-        self.read(position)
-        for k in range(self.count):
-            total += self.parameters[self.row.index[k]] * x[k]
+        if self.in_place:
+            self.x = <const double*>(source.data + position * source.row_bytes)
+        else:
+            self.read(position)
+            self.n = self.count - 1
+        for k in range(self.n):
+            total += self.parameters[self.index[k]] * self.x[k]
         return total
 
 
@@ -41,20 +61,27 @@ cdef class Summing(Neuron):
 cdef class Learning(Neuron):
     cdef const double* labels
     cdef double rate
-    cdef Py_ssize_t first_learnt, mistakes
+    cdef bint has_bias
+    cdef Py_ssize_t mistakes
 
     cdef Py_ssize_t visit(self, Py_ssize_t position) noexcept nogil:
-        cdef const double* x = <double*>self.row.value
         cdef double total = self.sum_of(position), label = self.labels[position]
-        cdef double step = self.rate * label
-        cdef Py_ssize_t k
         if not isfinite(total):
             return -1
         if label * total <= 0:
             self.mistakes += 1
-            for k in range(self.first_learnt, self.count):
-                self.parameters[self.row.index[k]] += step * x[k]
+            self.move(self.rate * label)
         return position + 1
+
+    cdef void move(self, double step) noexcept nogil:
+        cdef double* w = self.parameters
+        cdef const double* x = self.x
+        cdef const int32_t* index = self.index
+        cdef Py_ssize_t k
+        if self.has_bias:
+            w[0] += step
+        for k in range(self.n):
+            w[index[k]] += step * x[k]
 
 
 def sums(Inputs inputs not None, cnp.ndarray parameters):
@@ -70,5 +97,5 @@ def learn(Inputs inputs not None, cnp.ndarray labels, cnp.ndarray parameters, ra
     """One pass of the perceptron rule. Returns the number of updates, or NaN if a sum overflows."""
     cdef Learning neuron = Learning.__new__(Learning)
     neuron.labels, neuron.rate = doubles_of(labels, inputs.rows), rate
-    neuron.first_learnt = 0 if bias else 1
+    neuron.has_bias = bias
     return neuron.mistakes if neuron.apply(inputs, parameters) else NAN

@@ -126,8 +126,10 @@ class NeuronGraph:
     def gradients(self, X: Any, y: ArrayLike) -> tuple[float, Named, Named]:
         """The mean loss, and its gradients with respect to the weights and to the biases."""
         wiring, (inputs, _) = self._wiring, self._read(X)
-        run = self._backpropagation(inputs, y, inputs.rows)
+        run, targets = self._backpropagation(inputs, y, inputs.rows)
         loss, gradient = run.accumulate(), run.gradient
+        if not math.isfinite(loss):  # checking first would cost as much as a small graph does
+            _check_targets(targets)
         return loss, Named(wiring.weight_slots, gradient), Named(wiring.bias_slots, gradient)
 
     def fit(
@@ -165,7 +167,8 @@ class NeuronGraph:
         batch_size = whole_number("batch_size", batch_size)
         with exclusive(self._reader):
             inputs, _ = self._read(X, shuffle)
-            run = self._backpropagation(inputs, y, batch_size)
+            run, targets = self._backpropagation(inputs, y, batch_size)
+            _check_targets(targets)
             check_finite(inputs)
             steps = math.ceil(inputs.rows / batch_size)
             default = max(math.ceil(_DEFAULT_STEPS / steps), 5)
@@ -189,13 +192,15 @@ class NeuronGraph:
         values = evaluate(self._wiring.graph, self._parameters, inputs, nodes)
         return values[0] if single else values
 
-    def _backpropagation(self, inputs: Inputs, y: ArrayLike, batch_size: int) -> Backpropagation:
+    def _backpropagation(
+        self, inputs: Inputs, y: ArrayLike, batch_size: int
+    ) -> tuple[Backpropagation, NDArray[np.float64]]:
         wiring = self._wiring
         targets = read_targets(_by_name("y", y, wiring.outputs), inputs.rows, len(wiring.outputs))
-        refuse_rows("y", np.isfinite(targets), "holds NaN or infinity")
-        return Backpropagation(
+        run = Backpropagation(
             wiring.graph, self._parameters, inputs, wiring.output_nodes, targets, batch_size
         )
+        return run, targets
 
     def __repr__(self) -> str:
         return (
@@ -219,6 +224,10 @@ class NeuronGraph:
         self._state[:, self._wiring.slots] = state["state"]
         self._optimizer, self._reader.random_state = state["optimizer"], state["random_state"]
         vars(self).update(state["attributes"])
+
+
+def _check_targets(targets: NDArray[np.float64]) -> None:
+    refuse_rows("y", np.isfinite(targets), "holds NaN or infinity")
 
 
 def _by_name(what: str, table: Any, names: tuple[Name, ...]) -> Any:

@@ -75,7 +75,7 @@ def test_a_neuron_set_by_hand():
 )
 def test_other_kinds_of_input_give_the_same_weights(convert):
     rng = np.random.default_rng(0)
-    X, y = rng.integers(0, 3, (40, 11)), rng.choice([-1, 1], 40)
+    X, y = 1.0 * rng.integers(0, 3, (40, 11)), rng.choice([-1, 1], 40)
     plain, other = Perceptron(11), Perceptron(11)
     assert plain.fit(X, y, 5) == other.fit(convert(X), y, 5)
     assert np.array_equal(plain.logits(X), other.logits(convert(X)))
