@@ -45,7 +45,12 @@ def _training_options(*, multiple: bool) -> files.Decorator:
         click.option("--test-share", type=_SHARE, help="The share held out for the test."),
         click.option("--validation-share", type=_SHARE, help="The share held out to choose."),
         *(click.option(f"--{k}", multiple=multiple, **v) for k, v in _SETTINGS.items()),
-        click.option("--restarts", type=_COUNT, default=1, help="Train from this many seeds."),
+        click.option(
+            "--restarts",
+            type=click.IntRange(1, search.MAX_TRIALS),
+            default=1,
+            help="Train from this many seeds.",
+        ),
         click.option("--seed", type=click.IntRange(min=0), default=0),
         click.option("--threads", type=_COUNT, help="The number of cores to use."),
         files.json_option,

@@ -81,7 +81,8 @@ def load(
         return Data(train)
     labels = None if train.is_regression else np.unique(train.y)
     shape = train.X.shape[1], train.columns, train.target_name
-    return Data(train, _load_like(test or source, *shape, labels, labelled=True))
+    part = "test" if test is None else None
+    return Data(train, _load_like(test or source, *shape, labels, labelled=True, part=part))
 
 
 def load_for(
@@ -109,6 +110,7 @@ def _load_like(
     target: str | None,
     labels: NDArray[Any] | None,
     labelled: bool,
+    part: str | None = None,
 ) -> Dataset:
     with _naming(source):
         parts = _open_arrays(source)
@@ -118,7 +120,7 @@ def _load_like(
                 Path(source), n_inputs, columns, target, labelled=labelled, text_labels=text
             )
         else:
-            dataset = parts["test" if "test" in parts else "train"]()
+            dataset = parts[part or _part_meant(source, parts)]()
         if dataset.X.shape[1] != n_inputs:
             raise DataError(f"its examples have {dataset.X.shape[1]} inputs, not {n_inputs}")
         if not labelled:
@@ -149,6 +151,12 @@ def _open_arrays(source: Source) -> Parts | None:
         return idx_folder.open_file(path)
     opener = {".npz": npz.open_npz, ".npy": npz.open_npy}.get(path.suffix.lower())
     return opener(path) if opener else None
+
+
+def _part_meant(source: Source, parts: Parts) -> str:
+    """The test set if there is one, unless the source is the file of training images itself."""
+    names_training_file = "train" in parts and idx_folder.IDX_NAME.fullmatch(Path(source).name)
+    return "test" if "test" in parts and not names_training_file else "train"
 
 
 def _labelled(dataset: Dataset) -> Dataset:

@@ -25,7 +25,7 @@ class Splits:
     train, validation, test : Dataset
         Weights come from the first, choices from the second, the final score from the third.
     held_out : dict or None
-        Where the test set was drawn from the training data: plain JSON for `held_out_rows`.
+        Which examples of the training source went to the test set: JSON for `held_out_rows`.
     """
 
     train: Dataset
@@ -64,9 +64,9 @@ def split(
         )
     testing, validating, training = map(np.sort, np.split(order, [n_test, n_test + n_validation]))
     train_set, validation_set = pool.take(training), pool.take(validating)
-    if own_test is not None:
-        return Splits(train_set, validation_set, own_test)
-    return Splits(train_set, validation_set, pool.take(testing), _record(pool, testing))
+    # Arrays with a test set of their own give that set when read again; a table gives all its rows.
+    record = _record(pool, testing) if own_test is None or pool.row_name == "row" else None
+    return Splits(train_set, validation_set, own_test or pool.take(testing), record)
 
 
 def held_out_rows(dataset: Dataset, held_out: dict[str, str] | None) -> Dataset | None:

@@ -70,6 +70,9 @@ def test_training_rows_are_not_scored_unasked(run, wine):
     run("train wine.csv --epochs 1 -o some")
     run("train wine.csv --epochs 1 --test-share 0 -o all")
     assert "no test rows" in run("test all wine.csv", expect=1).err
+    write_rows(Path("apart.csv"), wine[:9])
+    run("train wine.csv --epochs 1 --test-data apart.csv -o apart")
+    assert "no test rows" in run("test apart wine.csv", expect=1).err
     write_rows(Path("wine.csv"), wine[:-1])
     assert "--all-rows" in run("test some wine.csv", expect=1).err
 

@@ -3,6 +3,7 @@ import hashlib
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,6 +45,12 @@ def assert_is_the_set(loaded):
 )
 def test_idx_folders_as_people_have_them(tmp_path, rename, pack):
     assert_is_the_set(data.load(write_set(tmp_path, rename, pack)))
+
+
+def test_a_model_gets_the_test_set_unless_the_training_file_is_named(tmp_path):
+    model = SimpleNamespace(sizes=(6, 3), labels=LABELS[:3], columns=None, target_name=None)
+    sources = write_set(tmp_path), tmp_path / named.FILES[0], tmp_path / named.FILES[2]
+    assert [len(data.load_for(model, source)) for source in sources] == [2, 6, 2]
 
 
 def test_two_sets_are_never_mixed(tmp_path):
