@@ -66,7 +66,8 @@ def main(**values) -> None:
     best, and the files' names end in it.
     """
     run = Run(SimpleNamespace(**values))
-    for name in run.options.sections or (CUSTOM_SECTIONS if run.options.sizes else ALL_BUT_SWEEP):
+    default = CUSTOM_SECTIONS if run.options.sizes or run.settings else ALL_BUT_SWEEP
+    for name in run.options.sections or default:
         results = run.stored(name) if run.options.stored else run.measure(name)
         if results and results.comparisons:
             show(results, run.options.libraries)
@@ -105,9 +106,10 @@ class Run:
 
     def choose_workloads(self, results: Results) -> list[Workload]:
         options, section = self.options, SECTIONS[results.section]
-        if options.sizes and not section.any_shape:
-            raise click.UsageError(f"--sizes does not apply to the section {results.section}")
-        if results.section == "sweep":
+        sweeps = results.section == "sweep"
+        if not section.any_shape and (options.sizes or (self.settings and not sweeps)):
+            raise click.UsageError(f"the section {results.section} chooses its own networks")
+        if sweeps:
             results.seed = secrets.randbelow(10**6) if options.seed is None else options.seed
             chosen = workloads.draw_shapes(options.shapes, results.seed)
         elif options.sizes:

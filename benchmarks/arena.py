@@ -19,8 +19,12 @@ PEERS = {
 OTHER_FORMS = {("torch", "train"): ["compiled"], ("onnxruntime", "forward_row"): ["bound"]}
 # An audition is short, so any setting this close to the fastest of all goes on to the rounds.
 CLOSE = 1.15
+# A setting this far behind the library's other one gets no second turn in the audition.
+HOPELESS = 4
 # A peer this far behind the fastest gets only as much work as it does in SLOW_PEER_SECONDS.
-FAR, SLOW_PEER_SECONDS = 1.5, 0.4
+FAR, SLOW_PEER_SECONDS = 2, 0.4
+# Even the fastest peer gets fewer rows if one call would take longer than this.
+LONGEST_SECONDS = 3.6
 AUDITION_SECONDS = 0.05
 
 
@@ -29,8 +33,20 @@ def setting_of(entrant: Entrant) -> str:
     return ", ".join(filter(None, [threads, entrant.form]))
 
 
+def share_of_work(workload: Workload, seconds: float, fastest: float) -> Workload:
+    """What a peer that takes `seconds` an example is given, so that the run stays short."""
+    if seconds > FAR * fastest:
+        return workload.shortened(SLOW_PEER_SECONDS / seconds)
+    if seconds * workload.examples > LONGEST_SECONDS:
+        return workload.shortened(LONGEST_SECONDS / 3 / seconds)
+    return workload
+
+
 class Arena(contextlib.AbstractContextManager):
-    """Owns the libraries' processes, one for each library and thread count."""
+    """Owns the libraries' processes, one for each library and thread count.
+
+    A `brief` arena has shorter turns, and leaves out of the rounds any peer that is far behind.
+    """
 
     def __init__(
         self,
@@ -43,6 +59,7 @@ class Arena(contextlib.AbstractContextManager):
         self.peers = set(peers)
         self.rounds = rounds
         self.threads = threads
+        self.brief = brief
         self.compile = compile
         self.turn_seconds = 0.02 if brief else 0.1
         self.workers: dict[tuple[str, int | None], Worker] = {}
@@ -85,7 +102,8 @@ class Arena(contextlib.AbstractContextManager):
         plain = [Entrant(library, call, trial, threads) for threads in sorted({1, self.threads})]
         times = {entrant: self.time(entrant) for entrant in plain}
         # A second turn each, so that one busy moment does not cost a peer its better setting.
-        times = {entrant: min(times[entrant], self.time(entrant)) for entrant in plain}
+        if max(times.values()) < HOPELESS * min(times.values()):
+            times = {entrant: min(times[entrant], self.time(entrant)) for entrant in plain}
         best = min(times, key=times.get)
         for form in OTHER_FORMS.get((library, call), []):
             if form != "compiled" or self.compile:
@@ -94,16 +112,19 @@ class Arena(contextlib.AbstractContextManager):
 
     def pick_peers(self, libraries: Iterable[str], call: str, workload: Workload) -> list[Entrant]:
         """Each chosen library at its best, and any other setting that may prove fastest of all."""
-        trains = call.startswith("train")
-        trial = workload.lasting(AUDITION_SECONDS) if trains else workload
+        trial = workload.lasting(AUDITION_SECONDS) if call == "train" else workload
         auditions = [self.audition(name, call, trial) for name in libraries if name in self.peers]
         fastest = min((min(times.values()) for times in auditions), default=0.0)
         picked = []
         for times in auditions:
             for entrant, seconds in times.items():
-                if seconds == min(times.values()) or seconds <= CLOSE * fastest:
-                    slow = trains and seconds > FAR * fastest
-                    work = workload.shortened(SLOW_PEER_SECONDS / seconds) if slow else workload
+                shown = seconds == min(times.values()) and not (
+                    self.brief and seconds > FAR * fastest
+                )
+                if shown or seconds <= CLOSE * fastest:
+                    work = (
+                        share_of_work(workload, seconds, fastest) if call == "train" else workload
+                    )
                     picked.append(replace(entrant, workload=work))
         return picked
 

@@ -35,7 +35,8 @@ def draw_chart(results: Results, path: Path) -> None:
     # A fixed salt and no date, so that equal results give an equal file.
     style = {"svg.hashsalt": "fastnn", "font.size": 9, "axes.titlesize": 10, "text.color": INK}
     with matplotlib.rc_context(style):
-        figure = Figure(figsize=(9, 0.5 + 1.5 * rows), layout="constrained")
+        figure = Figure(figsize=(9, 0.5 + 1.6 * rows), layout="constrained")
+        figure.get_layout_engine().set(h_pad=0.1)
         figure.suptitle("Training speed, in thousands of examples a second", size=12)
         for index, line in enumerate(lines, 1):
             draw_panel(figure.add_subplot(rows, COLUMNS, index), line)

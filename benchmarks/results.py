@@ -101,8 +101,8 @@ def describe_machine(instruction_set: str, threads: int) -> str:
     for package in PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
-    today = datetime.date.today()
-    return f"{cpu}, {threads} threads, {instruction_set}; {', '.join(versions)}; {today}"
+    team = f"{threads} thread{'s' * (threads > 1)}"
+    return f"{cpu}, {team}, {instruction_set}; {', '.join(versions)}; {datetime.date.today()}"
 
 
 @dataclass
