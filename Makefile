@@ -1,5 +1,6 @@
 # Each target sets up what it needs in .venv, given Python 3.11+, make and a C compiler.
 # docs/building.md describes the targets, and the system packages that some checks need.
+SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -10,7 +11,7 @@ CYTHON := $(shell find fastnn -name '*.pyx' -o -name '*.pxd')
 COMPILED := setup.py $(CYTHON) $(shell find src_c -name '*.[ch]')
 CHECKS := $(addprefix check-,installs old-cpu arm no-openmp clang sanitizers)
 
-.PHONY: demo test lint bench wheel check $(CHECKS) clean
+.PHONY: demo test lint bench bench-wheel wheel check $(CHECKS) clean
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/group-% $(VENV)/extra-%
 
@@ -32,11 +33,15 @@ lint: $(TESTABLE) $(VENV)/group-lint
 bench: $(VENV)/built $(TESTABLE) $(VENV)/peers
 	$(BIN)/python -m benchmarks $(ARGS)
 
+bench-wheel: build/wheel/lib $(TESTABLE) $(VENV)/peers
+	$(ACTIVATE) . .ci/checks/common.sh && use_variant wheel && python -m benchmarks $(ARGS)
+
 wheel: dist/.repaired
 
 check: $(CHECKS)
 
-check-installs check-old-cpu: dist/.repaired
+check-installs: dist/.repaired
+check-old-cpu: build/wheel/lib
 check-old-cpu check-arm check-no-openmp check-clang check-sanitizers: $(TESTABLE)
 $(CHECKS): check-%:
 	$(ACTIVATE) .ci/checks/$* $(ARGS)
@@ -73,3 +78,7 @@ dist/.repaired: $(VENV)/group-wheel $(COMPILED) MANIFEST.in $(shell find fastnn 
 	$(ACTIVATE) auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
 	mv build/unrepaired/*.tar.gz dist
 	touch $@
+
+build/wheel/lib: dist/.repaired
+	rm -rf $@
+	$(PIP) install --no-deps --target $@ dist/*.whl

@@ -82,8 +82,8 @@ def _is_mapped(array: Any) -> bool:
 
 
 def _sparse_inputs(network: Network, X: Any) -> Inputs:
-    if X.format in ("csc", "bsr"):  # SciPy converts these without looking at their indices
-        _check_structure(X)
+    if X.format != "csr":  # the engine checks that format itself
+        check_sparse_structure(X)
     matrix = (X.reshape(1, -1) if X.ndim == 1 else X).tocsr()
     if matrix.shape[1] != network.sizes[0]:
         raise ValueError(
@@ -98,8 +98,11 @@ def _sparse_inputs(network: Network, X: Any) -> Inputs:
         return Inputs(network, matrix.data, matrix.indices, matrix.indptr)
 
 
-def _check_structure(matrix: Any) -> None:
+def check_sparse_structure(X: Any) -> None:
+    """SciPy converts and slices compressed matrices without looking at their indices."""
+    if not hasattr(type(X), "check_format"):
+        return
     try:
-        copy.copy(matrix).check_format(full_check=True)  # it rebinds the matrix's arrays
+        copy.copy(X).check_format(full_check=True)  # it rebinds the matrix's arrays
     except ValueError as error:
         raise ValueError(f"the sparse matrix is damaged: {error}") from None

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d, validate_data
 
+from fastnn.inputs import check_sparse_structure
+
 # The engine reads all these in place; anything else becomes the first.
 _READABLE = ["float64", "float32", "int64", "int32", "int16", "int8", "uint16", "uint8", "bool"]
 _CHECKS = {"accept_sparse": ["csr", "csc"], "dtype": [np.dtype(name) for name in _READABLE]}
@@ -21,6 +23,8 @@ def check_inputs(estimator: Any, X: Any) -> Any:
     plain = _plain_inputs(estimator, X)
     if plain is not None:
         return plain
+    if issparse(X) and X.format == "bsr":  # scikit-learn is about to convert it
+        check_sparse_structure(X)
     return validate_data(estimator, X, reset=False, ensure_all_finite=False, **_CHECKS)
 
 
@@ -30,6 +34,7 @@ def check_examples(estimator: Any, X: Any, y: Any, reset: bool) -> tuple[Any, ND
         plain = _plain_inputs(estimator, X)
         if plain is not None and len(plain) == len(y):
             return plain, y
+    check_sparse_structure(X)
     X, y = validate_data(
         estimator, X, y, reset=reset, multi_output=True, ensure_all_finite=False, **_CHECKS
     )

@@ -1,0 +1,1 @@
+"""Known ways in which libraries like this one hang, crash or mislead, through each interface."""
