@@ -3,7 +3,6 @@
 from functools import partial
 
 import fastnn.sklearn
-
 from benchmarks.libraries import estimators
 
 train = partial(estimators.fit, fastnn.sklearn)
