@@ -3,7 +3,7 @@
 import copy
 import mmap
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,11 @@ from fastnn.core.network import Network
 
 def column_names(X: Any) -> tuple[str, ...] | None:
     """A data frame's column names, if they are distinct strings."""
-    names = tuple(getattr(X, "columns", ()))
+    return _distinct_strings(getattr(X, "columns", ()))
+
+
+def _distinct_strings(values: Iterable[Any]) -> tuple[str, ...] | None:
+    names = tuple(values)
     distinct = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
     return names if names and distinct else None
 
@@ -67,7 +71,8 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
 
 
 def _in_order(X: Any, columns: Sequence[str]) -> Any:
-    names = column_names(X)
+    one_named_row = len(columns) > 1 and getattr(X, "ndim", 2) == 1 and hasattr(X, "keys")
+    names = _distinct_strings(X.keys()) if one_named_row else column_names(X)
     if names is None or names == tuple(columns):
         return X
     if missing := sorted(set(columns) - set(names)):

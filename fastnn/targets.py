@@ -51,6 +51,8 @@ class Head:
     def encode(self, y: ArrayLike, rows: int) -> tuple[Self, NDArray[Any]]:
         """This head with the labels that `y` shows, and y as output numbers or scaled targets."""
         array = np.asarray(y)
+        if array.dtype.kind == "U" and array is not y:  # NumPy turns a NaN among text into "nan"
+            array = np.asarray(y, object)
         if array.ndim == 2 and array.shape[1] == 1:
             array = array[:, 0]
         elif rows == 1 and array.ndim < 2:
