@@ -16,17 +16,12 @@ from fastnn.limits import check_sizes
 from fastnn.mlp import MLP
 from fastnn.sklearn import conversion
 from fastnn.sklearn.arrays import check_examples, check_inputs
+from fastnn.sklearn.attempt import attempt
 from fastnn.sklearn.lbfgs import minimize_loss
 from fastnn.sklearn.link import Link, draw_parameters, model_from
 from fastnn.sklearn.settings import OUTPUTS, Settings, check_settings, hidden_sizes, optimizer_for
 from fastnn.sklearn.stochastic import Progress, StochasticFit, batch_size_for
-from fastnn.training import Descent, DivergenceError, exclusive
-
-# Word for word what scikit-learn raises, because callers match on it.
-_DIVERGED = (
-    "Solver produced non-finite parameter weights. The input data may contain large values and "
-    "need to be preprocessed."
-)
+from fastnn.training import Descent, exclusive
 
 
 class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
@@ -65,7 +60,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("validation data needs both X_val and y_val")
         warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
-        with self._attempt(warm):
+        with attempt(self, warm):
             X, targets = self._start(X, y, warm)
             validation = None if X_val is None else (X_val, y_val, sample_weight_val)
             if self.solver == "lbfgs":
@@ -79,7 +74,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         if self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         warm = self.__sklearn_is_fitted__()
-        with self._attempt(warm):
+        with attempt(self, warm):
             X, targets = self._start(X, y, warm, incremental=True, classes=classes)
             with self._stochastic(X, targets, sample_weight, None) as solver:
                 solver.partial_fit()
@@ -90,28 +85,11 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
             raise AttributeError("partial_fit needs the solver sgd or adam, not lbfgs")
         return True
 
-    @contextmanager
-    def _attempt(self, warm: bool) -> Iterator[None]:
-        """Unless `warm`, forget the last fit, but bring it back if this one fails."""
-        check_settings(self)
-        before = vars(self).copy()
-        if not warm:
-            for name in before:
-                if name.endswith("_") or name in ("_link", "_progress"):
-                    delattr(self, name)
-        try:
-            yield
-        except Exception as error:
-            if not warm:
-                self.__dict__ = before
-            if isinstance(error, DivergenceError):
-                raise ValueError(f"{_DIVERGED} Here, {error}") from error
-            raise
-
     def _start(
         self, X: Any, y: Any, warm: bool, incremental: bool = False, classes: Any = None
     ) -> tuple[Any, NDArray[Any]]:
         """Check the data and, unless `warm`, draw a network for it."""
+        check_settings(self)
         X, targets = check_examples(self, X, y, reset=not warm)
         if "_progress" not in vars(self):
             self._progress, self.t_ = Progress(), getattr(self, "t_", 0)
@@ -205,7 +183,8 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
             link.model if link else None,
         )
         model.n_threads = self.n_threads
-        model.columns = getattr(self, "feature_names_in_", None)
+        names = getattr(self, "feature_names_in_", ())
+        model.columns = names if len(set(names)) == model.sizes[0] else None
         self._link = Link(model, settings)
         return self._link
 

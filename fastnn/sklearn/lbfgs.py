@@ -2,12 +2,14 @@
 
 import math
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
 
 from fastnn.core.network import Network
 from fastnn.examples import Examples
@@ -31,7 +33,9 @@ def minimize_loss(
     options = {"maxiter": settings.max_iter, "maxfun": settings.max_fun, "gtol": settings.tol}
     point = network.parameters[places].astype(float)
     try:
-        result = minimize(objective, point, method="L-BFGS-B", jac=True, options=options)
+        # SciPy's BLAS threads gain nothing here, and spin on the cores that the gradient needs.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            result = minimize(objective, point, method="L-BFGS-B", jac=True, options=options)
         if not (math.isfinite(result.fun) and np.isfinite(result.x).all()):
             raise DivergenceError("lbfgs found no finite loss: scale the data")
         point = result.x
@@ -46,6 +50,11 @@ def minimize_loss(
             stacklevel=4,
         )
     return float(result.fun), iterations
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _places(network: Network) -> NDArray[Any]:

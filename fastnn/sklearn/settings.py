@@ -59,7 +59,7 @@ class Settings:
 
 
 def check_settings(settings: Settings) -> None:
-    """Refuse bad values. The optimiser and the model check those that they take."""
+    """Refuse bad values. Those that shape the network or its targets are checked there."""
     one_of("solver", settings.solver, ("lbfgs", "sgd", "adam"))
     one_of("learning_rate", settings.learning_rate, ("constant", "invscaling", "adaptive"))
     one_of("monitor", settings.monitor, ("score", "loss"))
@@ -68,6 +68,8 @@ def check_settings(settings: Settings) -> None:
     non_negative("validation_fraction", settings.validation_fraction, below=1)
     if non_negative("learning_rate_init", settings.learning_rate_init) == 0:
         raise ValueError("learning_rate_init must be above 0")
+    SGD(momentum=settings.momentum)
+    Adam(beta_1=settings.beta_1, beta_2=settings.beta_2, epsilon=settings.epsilon)
     whole_number("max_iter", settings.max_iter)
     whole_number("max_fun", settings.max_fun)
     if settings.batch_size != "auto":

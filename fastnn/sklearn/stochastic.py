@@ -31,6 +31,7 @@ class Progress:
     seed: int | None = None
     seeded: np.random.RandomState | None = None
     splitter: np.random.RandomState | None = None
+    order: NDArray[np.int64] | None = None
     stale: int = 0
     slowdowns: int = 0
 
@@ -43,6 +44,13 @@ class Progress:
             self.seed = int(random_state)
             self.seeded = np.random.RandomState(self.seed)
         return self.seeded
+
+    def starting_order(self, rows: int, keep: bool) -> NDArray[np.int64]:
+        """Each epoch shuffles the last one's order, so an exact continuation has to `keep` it."""
+        resumes = self.order is not None and len(self.order) == rows
+        order = np.array(self.order if resumes else np.arange(rows), np.int64)
+        self.order = order if keep and self.seeded is not None else None
+        return order
 
     def split(
         self, examples: Examples, share: float, random_state: Any
@@ -113,7 +121,7 @@ class StochasticFit:
             self.watch(History(0, [], [loss], [score]))
             estimator.best_validation_score_ = score
         try:
-            self._run(estimator.max_iter)
+            self._run(estimator.max_iter, continued=estimator.warm_start)
         except DivergenceError as error:
             if not estimator.early_stopping:
                 raise
@@ -136,16 +144,17 @@ class StochasticFit:
         if best_loss is not None:
             self.watch.best, self.watch.stale = -best_loss, self.progress.stale
         self._open_records()
-        self._run(1)
+        self._run(1, continued=True)
 
-    def _run(self, epochs: int) -> None:
-        run_epochs(self.descent, epochs, self._plan(), self.validation, [self._after_epoch])
+    def _run(self, epochs: int, continued: bool) -> None:
+        plan = self._plan(self.progress.starting_order(len(self.rows), keep=continued))
+        run_epochs(self.descent, epochs, plan, self.validation, [self._after_epoch])
 
-    def _plan(self) -> Iterator[Epoch]:
+    def _plan(self, order: NDArray[np.int64]) -> Iterator[Epoch]:
         while True:
             if self.estimator.shuffle:
-                self.generator.shuffle(self.rows)
-            yield self.rows, self._rate()
+                self.generator.shuffle(order)
+            yield self.rows[order], self._rate()
 
     def _rate(self) -> float:
         rate = self.descent.optimizer.learning_rate
