@@ -4,7 +4,7 @@ SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip -qq
 ACTIVATE := . $(BIN)/activate &&
 EXTRAS := sklearn plot onnx
 CYTHON := $(shell find fastnn -name '*.pyx' -o -name '*.pxd')
@@ -53,23 +53,24 @@ clean:
 $(VENV)/pip:
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) install 'pip>=26.3'
-	touch $@
+	@touch $@
 
 $(VENV)/group-%: $(VENV)/pip pyproject.toml
 	$(PIP) install --group $*
-	touch $@
+	@touch $@
 
 $(VENV)/extra-%: $(VENV)/group-build
 	$(PIP) install --no-build-isolation --only-deps '.[$*]'
-	touch $@
+	@touch $@
 
 $(VENV)/peers: $(VENV)/pip benchmarks/requirements.txt
 	$(PIP) install --requirement benchmarks/requirements.txt
-	touch $@
+	@touch $@
 
 $(VENV)/built: $(VENV)/group-build $(COMPILED)
+	@echo "Compiling fastnn, which takes about a minute"
 	$(PIP) install --no-build-isolation --editable .
-	touch $@
+	@touch $@
 
 # The wheel is built from the sdist, so a file that the sdist lacks shows at once.
 dist/.repaired: $(VENV)/group-wheel $(COMPILED) MANIFEST.in $(shell find fastnn -name '*.py')
@@ -77,7 +78,7 @@ dist/.repaired: $(VENV)/group-wheel $(COMPILED) MANIFEST.in $(shell find fastnn 
 	$(BIN)/python -m build --quiet --outdir build/unrepaired
 	$(ACTIVATE) auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
 	mv build/unrepaired/*.tar.gz dist
-	touch $@
+	@touch $@
 
 build/wheel/lib: dist/.repaired
 	rm -rf $@
