@@ -5,6 +5,11 @@ from fastnn.core.kernels cimport CACHE_LINE, Kernels, Matrix, ceil_div
 from fastnn.core.pace cimport Pace
 
 
+cdef extern from "runtime/poison.h" nogil:
+    enum: POISONED_GAP
+    void poison(const void* start, size_t size)
+
+
 cdef struct Cut:
     # A row of vectors in `count` nearly equal pieces; the first `longer` have one vector more.
     Py_ssize_t vectors, count, size, longer

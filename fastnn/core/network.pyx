@@ -23,6 +23,8 @@ cdef cnp.ndarray aligned_bytes(Py_ssize_t size, Py_ssize_t skew, bint zeroed):
     """Memory that starts `skew` bytes into a page. NumPy asks for huge pages where they help."""
     cdef cnp.ndarray raw = (np.zeros if zeroed else np.empty)(size + PAGE, np.uint8)
     cdef Py_ssize_t start = (<uintptr_t>skew - <uintptr_t>raw.data) % <uintptr_t>PAGE
+    poison(raw.data, start)
+    poison(raw.data + start + size, PAGE - start)
     return raw[start:start + size]
 
 

@@ -5,7 +5,7 @@ from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
 from fastnn.core.kernels cimport CACHE_LINE, round_up
-from fastnn.core.network cimport Layer, aligned_bytes, padded
+from fastnn.core.network cimport POISONED_GAP, Layer, aligned_bytes, padded, poison
 from fastnn.core.plan cimport SPARSE_SUMS_BYTES
 
 
@@ -16,7 +16,9 @@ cdef struct Arena:
 
 cdef void* take(Arena* arena, Py_ssize_t size) noexcept:
     cdef uintptr_t start = arena.next
-    arena.next += round_up(size, CACHE_LINE)
+    arena.next += round_up(size, CACHE_LINE) + POISONED_GAP
+    if not arena.measuring:
+        poison(<void*>(arena.next - POISONED_GAP), POISONED_GAP)
     return <void*>start
 
 
