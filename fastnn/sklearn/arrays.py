@@ -1,6 +1,6 @@
 """scikit-learn's checks of X and y, passed by where the input is plainly in order.
 
-Its checks cost far more than predicting a row or learning from a small batch. NaN and infinity in X
+Its checks cost far more than predicting a row or learning from a small batch. Bad values
 are left to the engine, which looks for them anyway and names the row.
 """
 
@@ -30,10 +30,12 @@ def check_inputs(estimator: Any, X: Any) -> Any:
 
 def check_examples(estimator: Any, X: Any, y: Any, reset: bool) -> tuple[Any, NDArray[Any]]:
     """X, and y as a dense vector or a matrix of several columns. `reset` records X's features."""
-    if not reset and type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biufU":
-        plain = _plain_inputs(estimator, X)
-        if plain is not None and len(plain) == len(y):
-            return plain, y
+    plain = None if reset else _plain_inputs(estimator, X)
+    if plain is not None:
+        targets = np.asarray(y)
+        in_shape = targets.ndim == 1 or (targets.ndim == 2 and targets.shape[1] > 1)
+        if in_shape and len(targets) == len(plain):
+            return plain, targets
     check_sparse_structure(X)
     X, y = validate_data(
         estimator, X, y, reset=reset, multi_output=True, ensure_all_finite=False, **_CHECKS

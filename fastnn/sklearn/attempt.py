@@ -12,6 +12,12 @@ _DIVERGED = (
     "need to be preprocessed."
 )
 
+# What a fresh fit must not inherit from the last. A subclass's own attributes are left alone.
+_NOT_ALWAYS_REPLACED = (
+    *("coefs_", "intercepts_", "t_", "loss_", "loss_curve_", "best_loss_", "_link", "_progress"),
+    *("validation_scores_", "validation_loss_curve_", "best_validation_score_"),
+)
+
 # By the estimator's id: a lock kept on it would have to be hidden from pickle and clone.
 _being_fitted: dict[int, object] = {}
 
@@ -27,7 +33,8 @@ def attempt(estimator: Any, warm: bool) -> Iterator[None]:
         raise RuntimeError("this estimator is already being trained by another call")
     try:
         if not warm:
-            _forget_fit(estimator)
+            for name in _NOT_ALWAYS_REPLACED:
+                vars(estimator).pop(name, None)
         yield
     except BaseException as error:
         if not warm and (isinstance(error, Exception) or "coefs_" not in vars(estimator)):
@@ -37,9 +44,3 @@ def attempt(estimator: Any, warm: bool) -> Iterator[None]:
         raise
     finally:
         del _being_fitted[id(estimator)]
-
-
-def _forget_fit(estimator: Any) -> None:
-    for name in list(vars(estimator)):
-        if name.endswith("_") or name in ("_link", "_progress"):
-            delattr(estimator, name)

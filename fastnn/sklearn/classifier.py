@@ -99,9 +99,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         """Each class's probability, of shape (n_samples, n_classes)."""
         model = self._current().model
         X = check_inputs(self, X)
-        if model.sizes[-1] == 1:
+        if model.sizes[-1] > 1:
+            return self._outputs(model, X)
+        if self.out_activation_ == "logistic":  # 1 - p would round a small probability to zero
             return kernels.apply("sigmoid", self._logits(model, X) * _BOTH_SIGNS)
-        return self._outputs(model, X)
+        outputs = self._outputs(model, X)
+        return np.hstack([1 - outputs, outputs])
 
     def predict_log_proba(self, X: Any) -> NDArray[Any]:
         """The logarithm of `predict_proba`, finite even where that rounds to zero."""
@@ -158,7 +161,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         if len(self.classes_) > 1:
             if y.ndim == 1 and y.dtype.kind == "f" and (y != np.floor(y)).any():
                 raise ValueError("Unknown label type: y holds continuous values or NaN")
-            return y
+            return self._storable(y)
         if (y != self.classes_[0]).any():
             raise ValueError(f"y has labels other than the one known, {self.classes_[0]!r}")
         return np.zeros(len(y), int)
@@ -170,9 +173,14 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     def _label(self, model: MLP) -> None:
         classes = getattr(self, "classes_", ())
         if len(classes) > 1 and not self._is_multilabel():
-            labels = model.labels
-            if labels is None or labels.tolist() != self.classes_.tolist():
-                model.labels = classes
+            labels = self._storable(self.classes_)
+            if model.labels is None or model.labels.tolist() != labels.tolist():
+                model.labels = labels
+
+    def _storable(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """An MLP's labels must fit in a model file, so dates go to it as text."""
+        dates = labels.dtype.kind in "mM"
+        return labels.astype(self.classes_.dtype).astype(str) if dates else labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

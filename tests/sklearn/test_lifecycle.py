@@ -63,6 +63,15 @@ def test_clone_keeps_the_added_parameters_and_forgets_the_fit():
     assert not hasattr(twin, "mlp_")
 
 
+def test_a_fresh_fit_forgets_the_last_but_not_a_subclasses_attributes():
+    estimator = fitted("binary", early_stopping=True)
+    estimator.mine_ = 1
+    estimator.set_params(solver="lbfgs").fit(X, Y)
+    fresh = fitted("multiclass", solver="lbfgs")
+    assert vars(estimator).keys() - vars(fresh).keys() == {"mine_"}
+    np.testing.assert_array_equal(flat(estimator), flat(fresh))
+
+
 def through_joblib(estimator, path):
     joblib.dump(estimator, path / "estimator")
     return joblib.load(path / "estimator", mmap_mode="r")
@@ -218,8 +227,9 @@ def change_functions(estimator):
     ],
 )
 @pytest.mark.parametrize("pickled", [False, True])
-def test_edits_take_effect_as_in_scikit_learn(edit, pickled):
-    ours, theirs = fit_both("multiclass")
+@pytest.mark.parametrize("kind", ["binary", "multiclass"])
+def test_edits_take_effect_as_in_scikit_learn(edit, pickled, kind):
+    ours, theirs = fit_both(kind)
     if pickled:
         ours = pickle.loads(pickle.dumps(ours))
     edit(ours)

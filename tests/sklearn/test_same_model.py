@@ -103,6 +103,13 @@ def test_dtypes_follow_the_input(kind, solver, trained_on):
         assert_close(actual, expected, 1e-4)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "float32", "uint8", "str", "datetime64[D]"])
+def test_labels_keep_their_type(dtype):
+    y = TARGETS["multiclass"].astype(dtype)
+    ours, theirs = (make("binary", module).fit(X, y) for module in (fastnn.sklearn, neural_network))
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X), strict=True)
+
+
 def test_a_single_class():
     ours, theirs = (
         make("binary", module).fit(X, ["only"] * 150) for module in (fastnn.sklearn, neural_network)
