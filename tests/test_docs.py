@@ -17,7 +17,10 @@ PAGES = [
     if BLOCK.search(page.read_text("utf-8"))
 ]
 # The cheap forms of the examples that train on whole data sets.
-ARGUMENTS = {}
+ARGUMENTS = {
+    "mnist_dropout.py": ["{images}", "--epochs", "1"],
+    "fashion_mnist_dropout.py": ["{images}", "--epochs", "1"],
+}
 
 
 @pytest.fixture
