@@ -26,7 +26,7 @@ test: $(VENV)/built $(TESTABLE)
 lint: $(TESTABLE) $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON)
+	$(ACTIVATE) cython-lint $(CYTHON)
 	$(BIN)/mypy
 	$(ACTIVATE) .ci/checks/warnings
 
