@@ -75,7 +75,7 @@ $(VENV)/built: $(VENV)/group-build $(COMPILED)
 # The wheel is built from the sdist, so a file that the sdist lacks shows at once.
 dist/.repaired: $(VENV)/group-wheel $(COMPILED) MANIFEST.in $(shell find fastnn -name '*.py')
 	rm -rf dist build/unrepaired *.egg-info
-	$(BIN)/python -m build --quiet --outdir build/unrepaired
+	FASTNN_OPENMP=1 $(BIN)/python -m build --quiet --outdir build/unrepaired
 	$(ACTIVATE) auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
 	mv build/unrepaired/*.tar.gz dist
 	@touch $@

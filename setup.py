@@ -3,7 +3,9 @@
 docs/building.md describes the environment variables read here.
 """
 
+import copy
 import os
+import platform
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
 from setuptools.modified import newer_group
 
 MSVC = sys.platform == "win32"
@@ -43,36 +46,33 @@ AVX2 = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"]
 AVX512 = (
     ["/arch:AVX512"] if MSVC else [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 )
+OPENMP_COMPILE, OPENMP_LINK = {
+    "darwin": (["-Xpreprocessor", "-fopenmp"], ["-lomp"]),
+    "win32": (["/openmp"], []),
+}.get(sys.platform, (["-fopenmp"], ["-fopenmp"]))
+
+TARGET = sysconfig.get_platform()
+if TARGET.endswith("universal2"):  # The kernels' flags suit one architecture at a time.
+    TARGET = os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 
 
 def instruction_sets() -> dict[str, list[str]]:
-    platform = sysconfig.get_platform()
-    if platform.endswith(("x86_64", "amd64")):
+    if TARGET.endswith(("x86_64", "amd64")):
         return {"scalar": [], "avx2": AVX2, "avx512": AVX512}
-    if platform.endswith(("aarch64", "arm64")):
+    if TARGET.endswith(("aarch64", "arm64")):
         return {"scalar": [], "neon": []}
     return {"scalar": []}
 
 
-def openmp_flags() -> tuple[list[str], list[str]]:
-    """To compile and to link. Apple's compiler has no runtime of its own, so there it is opt-in."""
-    if not is_on("FASTNN_OPENMP", default=sys.platform != "darwin"):
-        return [], []
-    if sys.platform == "darwin":
-        return ["-Xpreprocessor", "-fopenmp"], ["-lomp"]
-    return (["/openmp"], []) if MSVC else (["-fopenmp"], ["-fopenmp"])
-
-
 def extension(source: Path) -> Extension:
-    compile_flags, link_flags = openmp_flags() if source.stem == "team" else ([], [])
     return Extension(
         ".".join(source.with_suffix("").parts),
         [str(source)],
         include_dirs=["src_c", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         depends=C_FILES,
-        extra_compile_args=FLAGS + SANITIZERS + compile_flags,
-        extra_link_args=SANITIZERS + link_flags,
+        extra_compile_args=FLAGS + SANITIZERS,
+        extra_link_args=SANITIZERS,
     )
 
 
@@ -94,7 +94,24 @@ class BuildWithKernels(build_ext):
             with ThreadPoolExecutor(self.parallel) as pool:
                 jobs = [pool.submit(self.compile_object, *unit) for unit in c_units()]
             ext.extra_objects = [job.result() for job in jobs]
-        super().build_extension(ext)
+        if ext.name != "fastnn.core.team" or not self.try_with_openmp(ext):
+            super().build_extension(ext)
+
+    def try_with_openmp(self, ext: Extension) -> bool:
+        """Opt-in on macOS, where a second copy of the runtime crashes the process."""
+        if not is_on("FASTNN_OPENMP", default=sys.platform != "darwin"):
+            return False
+        threaded = copy.copy(ext)
+        threaded.extra_compile_args = ext.extra_compile_args + OPENMP_COMPILE
+        threaded.extra_link_args = ext.extra_link_args + OPENMP_LINK
+        try:
+            super().build_extension(threaded)
+        except (CompileError, LinkError):
+            if is_on("FASTNN_OPENMP"):
+                raise
+            self.warn("this compiler lacks OpenMP, so fastnn will use one thread")
+            return False
+        return True
 
     def compile_object(self, name: str, source: str, flags: list[str]) -> str:
         folder = f"{self.build_temp}/{name}"

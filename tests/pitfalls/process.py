@@ -1,11 +1,15 @@
 """The memory of the process that a test runs in."""
 
+import ctypes
 import os
+import re
 import resource
 import sys
 from pathlib import Path
 
 import pytest
+
+PR_SET_THP_DISABLE = 41
 
 measures_the_process = pytest.mark.skipif(
     sys.platform != "linux" or "ASAN_OPTIONS" in os.environ,
@@ -13,15 +17,17 @@ measures_the_process = pytest.mark.skipif(
 )
 
 
-def _mapped_and_resident():
-    return [int(n) * resource.getpagesize() for n in Path("/proc/self/statm").read_text().split()]
+def _status(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def resident_bytes():
-    return _mapped_and_resident()[1]
+    # Otherwise the kernel may round the heap up to a huge page at any moment.
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, [1, 0, 0, 0]))
+    return _status("RssAnon")
 
 
 def limit_growth(megabytes):
     """Make allocation fail once the address space has grown by this much."""
     _, most = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (_mapped_and_resident()[0] + megabytes * 2**20, most))
+    resource.setrlimit(resource.RLIMIT_AS, (_status("VmSize") + megabytes * 2**20, most))
