@@ -1,6 +1,8 @@
 import inspect
 import multiprocessing
 import os
+import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import settings
 
 import fastnn
 from fastnn.core import kernels
+from tests.helpers import call_in_own_group
 
 settings.register_profile("fastnn", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("fastnn")
@@ -30,14 +33,17 @@ def pytest_pyfunc_call(pyfuncitem):
     # OpenMP reads its variables as it loads, so they need a new interpreter. Forking is quicker.
     context = multiprocessing.get_context("spawn" if marker.kwargs else "forkserver")
     context.set_forkserver_preload(["pytest", "pandas", "fastnn.neuralnet", "fastnn.sklearn"])
-    process = context.Process(target=test, kwargs=arguments)
+    process = context.Process(target=call_in_own_group, args=(test, arguments))
     with pytest.MonkeyPatch.context() as patch:
         for name, value in marker.kwargs.items():
             patch.setenv(name, value)
         process.start()
-    process.join(TIME_LIMIT)
-    status = process.exitcode
-    process.kill()
+    try:
+        process.join(TIME_LIMIT)
+        status = process.exitcode
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
     assert status == 0, "the test hung" if status is None else f"the test ended with {status}"
     return True
 

@@ -28,3 +28,9 @@ def run_python(code, timeout=120, **environment):
     )
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
+
+
+def call_in_own_group(function, arguments):
+    """So that whatever the function starts can be ended with it."""
+    os.setpgid(0, 0)
+    function(**arguments)

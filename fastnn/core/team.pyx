@@ -14,9 +14,10 @@ from fastnn.core.quota import cpu_quota
 cdef extern from "runtime/threads.h" nogil:
     bint HAS_OPENMP
     int omp_get_max_threads()
-    int omp_get_num_procs()
     int omp_get_num_threads()
+    int usable_cores()
     void prepare_for_forks()
+    int threads_to_launch(int wanted)
 
 
 # Taking the GIL can cost milliseconds, and this is often enough for Ctrl-C.
@@ -35,7 +36,7 @@ cpdef int default_threads() except -1:
     if seconds_now() >= quota_expiry:
         quota = cpu_quota()
         quota_expiry = seconds_now() + QUOTA_SECONDS
-    return max(1, <int>min(quota, omp_get_max_threads(), omp_get_num_procs()))
+    return max(1, <int>min(quota, omp_get_max_threads(), usable_cores()))
 
 
 cdef int team_limit(n_threads) except -1:
@@ -112,7 +113,7 @@ cdef void run_until(
 cdef int run(Task* task, int threads, Pace* pace) except -1:
     """Run until done or failed, on up to `threads` threads; without a pace, on all of them."""
     # libgomp recreates threads whenever the team's size changes, so spare ones join and idle.
-    cdef int launched = 1 if threads == 1 else max(threads, default_threads())
+    cdef int launched = 1 if threads == 1 else threads_to_launch(max(threads, default_threads()))
     cdef Counter* arrivals = <Counter*>calloc(threads, sizeof(Counter))
     cdef Pace own_pace
     if arrivals == NULL:

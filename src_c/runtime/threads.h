@@ -31,6 +31,15 @@
 #define omp_get_num_threads() 1
 #endif
 
+/* LLVM's runtime reads the affinity mask only once. If OpenMP binds threads, the mask is its own. */
+static inline int usable_cores(void) {
+#if defined(_OPENMP) && defined(CPU_COUNT)
+    cpu_set_t mask;
+    if (!omp_get_proc_bind() && sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
+#endif
+    return omp_get_num_procs();
+}
+
 /* Alone in a pair of cache lines, which processors fetch together. */
 typedef struct {
     _Atomic int64_t value;
@@ -81,11 +90,24 @@ static inline void meet(Counter *arrivals, int rank, int size) {
         }
 }
 
-/* A forked child would wait for libgomp's threads, which it lacks, so they are dismissed first.
- * Other runtimes look after themselves. */
-#if defined(_OPENMP) && !defined(_WIN32) && !defined(__clang__)
+/* A forked child would wait for OpenMP's threads, which it lacks. libgomp can dismiss them first.
+ * LLVM's runtime, which may also stand in for libgomp, cannot, and scikit-learn turns its own cure
+ * off. So there the child of a process that has run a team keeps to one thread. */
+static int ran_a_team, lost_the_team;
+
+#if defined(_OPENMP) && !defined(_WIN32)
+extern int kmp_get_blocktime(void) __attribute__((weak)); /* only LLVM's runtime has it */
 static void dismiss_threads(void) { omp_pause_resource_all(omp_pause_soft); }
-static inline void prepare_for_forks(void) { pthread_atfork(dismiss_threads, NULL, NULL); }
+static void note_lost_threads(void) { lost_the_team = ran_a_team; }
+static inline void prepare_for_forks(void) {
+    if (&kmp_get_blocktime) pthread_atfork(NULL, NULL, note_lost_threads);
+    else pthread_atfork(dismiss_threads, NULL, NULL);
+}
 #else
 static inline void prepare_for_forks(void) {}
 #endif
+
+static inline int threads_to_launch(int wanted) {
+    ran_a_team = 1;
+    return lost_the_team ? 1 : wanted;
+}
