@@ -42,7 +42,7 @@ SANITIZERS = (
     else []
 )
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"] if is_on("FASTNN_WERROR") else []
-AVX2 = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"]
+AVX2 = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma", "-mprfchw"]
 AVX512 = (
     ["/arch:AVX512"] if MSVC else [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 )

@@ -114,7 +114,7 @@ class MLP(Model):
             A factor on the learning rate, given the share of this fit's steps already taken.
             Constant by default, but cosine if both `epochs` and `optimizer` are left to fit.
         sample_weight : array-like, optional
-            A batch's loss is the weighted mean of its rows'.
+            Training minimises the weighted mean of the rows' losses.
         class_weight : "balanced" or mapping from label to weight, optional
         dropout : float or sequence of float
             The share of each hidden layer's outputs that is zeroed in training.

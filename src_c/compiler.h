@@ -5,6 +5,9 @@
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define PREFETCH(address) __builtin_prefetch(address)
+#define PREFETCH_FOR_LATER(address) __builtin_prefetch(address, 0, 2)
+/* Also takes the line from any other core's cache, which a store would have to wait for. */
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
 #else
 #include <intrin.h>
 #define INLINE static __forceinline
@@ -14,6 +17,8 @@
 #else
 #define PREFETCH(address) __prefetch(address)
 #endif
+#define PREFETCH_FOR_LATER PREFETCH
+#define PREFETCH_TO_WRITE PREFETCH
 #endif
 
 /* Arrays of vectors live in registers only if every loop over them is unrolled. */
@@ -23,4 +28,11 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #else
 #define UNROLL
+#endif
+
+/* For loops whose unrolling would only crowd the instruction cache. */
+#if defined(__GNUC__)
+#define ROLLED _Pragma("GCC unroll 1")
+#else
+#define ROLLED
 #endif

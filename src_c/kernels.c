@@ -4,9 +4,9 @@
 #include "ops/gather.h"
 #include "ops/losses.h"
 #include "ops/outputs.h"
-#include "ops/panels.h"
 #include "ops/sparse.h"
 #include "ops/tile.h"
+#include "ops/transposed.h"
 
 const Kernels KERNELS = {
     .lanes = LANES,
@@ -14,8 +14,11 @@ const Kernels KERNELS = {
     .tile_vectors = TILE_VECTORS,
     .tile_rows = {0, TILE_ROWS(1), TILE_ROWS(2), TILE_ROWS(3), TILE_ROWS(4)},
     .product = product,
-    .pack = pack,
+    .mark_nonzeros = mark_nonzeros,
+    .list_columns = list_columns,
+    .list_rows = list_rows,
     .pack_transposed = pack_transposed,
+    .product_transposed = product_transposed,
     .sparse_product = sparse_product,
     .sparse_step = sparse_step,
     .finish_parts = finish_parts,

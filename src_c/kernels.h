@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lookahead.h"
+
 /* The first five are activations; all can follow the last layer. */
 enum Function { IDENTITY, SIGMOID, TANH, RELU, LEAKY_RELU, SOFTMAX, EXP, LOG };
 enum Loss { CROSS_ENTROPY, BINARY_CROSS_ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON };
@@ -17,7 +19,7 @@ enum Element { UINT8, INT8, UINT16, INT16, INT32, INT64, FLOAT32, FLOAT64 };
 
 /* An end's kind is ACTIVATE or DERIVE plus an activation, or STEP plus a rule's kind. */
 enum { ACTIVATE = 0, DERIVE = LEAKY_RELU + 1, STEP = 2 * DERIVE };
-enum { CACHE_LINE = 64, MAX_TILE_VECTORS = 4, STRIP_VECTORS = 8, PART_ROWS = 4 };
+enum { MAX_TILE_VECTORS = 4, STRIP_VECTORS = 8, PART_ROWS = 4, SKIP_ROWS = 6 };
 
 typedef struct {
     void *data;
@@ -52,7 +54,7 @@ static inline int is_plain_sgd(const Rule *rule) {
 /* What becomes of a product's sums. All the matrices have the same shape and stride. */
 typedef struct {
     int kind;
-    int prefetch; /* the matrices are too large for the cache */
+    int prefetch; /* the operands are not all in this core's cache */
     ptrdiff_t stride;
     void *out;
     const void *source; /* DERIVE: the activation's outputs. STEP: the weights */
@@ -66,7 +68,17 @@ typedef struct {
 typedef struct {
     const void *left;
     ptrdiff_t row_stride, depth_stride, depth;
+    Matrix lists; /* unless its data is NULL: for every SKIP_ROWS rows, the only k to take */
 } Left;
+
+/* Xᵀ for a sparse step, which sums the gradient of `band` of X's columns at a time, so that the
+ * sums stay in the first-level cache. */
+typedef struct {
+    const Compressed *x;
+    ptrdiff_t rows, band;
+    int32_t *cursors; /* scratch, one per row */
+    void *sums;       /* scratch, a strip's width times the band */
+} SparseLeft;
 
 /* The caller's examples, dense or CSR, and the scaling (x - offset) * factor to apply. */
 typedef struct {
@@ -99,14 +111,18 @@ typedef struct {
     ptrdiff_t tile_rows[MAX_TILE_VECTORS + 1]; /* by the number of vectors */
 
     /* ops/tile.h; `panel` starts at the block's first vector */
-    void (*product)(const Left *, Matrix panel, const End *, const Block *);
-    /* ops/panels.h */
-    void (*pack)(Matrix from, ptrdiff_t depth, const Block *, void *panel);
+    void (*product)(const Left *, Matrix panel, const End *, const Block *, Lookahead *);
+    /* ops/skips.h; marks and lists are of 32-bit integers */
+    void (*mark_nonzeros)(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, Matrix marks);
+    void (*list_columns)(Matrix marks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, Matrix lists);
+    void (*list_rows)(Matrix marks, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t column_end, Matrix lists);
+    /* ops/transposed.h */
     void (*pack_transposed)(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *, void *panel);
+    void (*product_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth, const End *,
+                               const Block *);
     /* ops/sparse.h */
-    void (*sparse_product)(const Compressed *, Matrix right, const End *, const Block *);
-    void (*sparse_step)(const Compressed *, ptrdiff_t rows, Matrix right, const End *, const Block *,
-                        void *sums, ptrdiff_t sums_rows, int32_t *cursors);
+    void (*sparse_product)(const Compressed *, Matrix right, const End *, const Block *, Lookahead *);
+    void (*sparse_step)(const SparseLeft *, Matrix right, const End *, const Block *, Lookahead *);
     /* ops/ends.h */
     void (*finish_parts)(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_stride, const End *,
                          const Block *);

@@ -1,4 +1,4 @@
-"""Backpropagation: d_sums below = (d_sums · Wᵀ) * activation'(sums below), from the last layer down.
+"""Backpropagation: d_sums below = (d_sums · Wᵀ) * activation'(sums below), layer by layer.
 
 d_sums is (rows, fan_out), W is (fan_in, fan_out) and d_sums below is (rows, fan_in).
 """
@@ -44,14 +44,20 @@ cdef void pass_down(Worker* worker, int number, Py_ssize_t rows) noexcept nogil:
     cdef Matrix weights = Matrix(
         element(net, net.parameters, layer.offset + layer.stride), layer.stride
     )
-    cdef Left left = Left(buffers.d_sums.data, buffers.d_sums.stride, 1, layer.fan_out)
+    cdef Matrix d_sums = buffers.d_sums
+    cdef Left left = Left(d_sums.data, d_sums.stride, 1, layer.fan_out, Matrix(NULL, 0))
     cdef Block block
     cdef End end
     end.kind, end.source = DERIVE + below.activation, buffers_below.outputs.data
     end.out, end.stride = buffers_below.d_sums.data, buffers_below.d_sums.stride
+    end.prefetch = worker.plan.layers[number].prefetch
     for piece in range(below.panels.count):
         block = piece_of(&below.panels, piece, rows)
-        if take_share(&worker.me, &below.panels, kernels.tile_rows[block.vectors], &block):
-            # Transposed a panel at a time, so that no copy of W can go stale.
+        if not take_share(&worker.me, &below.panels, kernels.tile_rows[block.vectors], &block):
+            continue
+        if worker.plan.few_rows:
+            kernels.product_transposed(d_sums, weights, layer.fan_in, layer.fan_out, &end, &block)
+        else:  # Transposed a panel at a time, so that no copy of W can go stale.
             kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.panel)
-            kernels.product(&left, Matrix(worker.panel, block.vectors * kernels.lanes), &end, &block)
+            panel = Matrix(worker.panel, block.vectors * kernels.lanes)
+            kernels.product(&left, panel, &end, &block, &worker.ahead)

@@ -23,4 +23,4 @@ cdef class Answers:
 
 
 cdef int element_of(cnp.ndarray array) noexcept
-cdef Source dense_source(Network network, cnp.ndarray array, int element) noexcept
+cdef Source dense_source(Network network, cnp.ndarray array, int kind) noexcept

@@ -2,12 +2,12 @@
 use as an index is checked here."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastnn.core.kernels cimport (
-    FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, Compressed, Matrix
+    FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, UINT16, Compressed, Matrix, list_slots
 )
-from fastnn.core.network cimport Net, padded
+from fastnn.core.network cimport Net, element, padded
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from fastnn.core.kernels import FUNCTIONS, LOSSES
 
 cnp.import_array()
 
-cdef Py_ssize_t SAMPLED_ROWS = 16
+cdef enum:
+    SAMPLED_ROWS = 16
+    LOSS_ROWS = 64
 
 
 cdef int element_of(cnp.ndarray array) noexcept:
@@ -41,10 +43,10 @@ cdef inline void* data_or_null(cnp.ndarray array) noexcept:
     return NULL if array is None else array.data
 
 
-cdef Source dense_source(Network network, cnp.ndarray array, int element) noexcept:
+cdef Source dense_source(Network network, cnp.ndarray array, int kind) noexcept:
     return Source(
         data=array.data,
-        element=element,
+        element=kind,
         width=network.net.layers[0].fan_in,
         row_bytes=array.strides[0],
         column_bytes=array.strides[array.ndim - 1],
@@ -59,13 +61,13 @@ cdef Source dense_source(Network network, cnp.ndarray array, int element) noexce
 cdef bint all_below(cnp.ndarray indices, Py_ssize_t limit) noexcept:
     """Whether contiguous int32 or int64 indices all lie in range(limit)."""
     cdef Py_ssize_t i, n = cnp.PyArray_SIZE(indices)
-    cdef int64_t index, signs = 0
+    cdef int64_t index, outside = 0
     cdef bint wide = cnp.PyArray_ITEMSIZE(indices) == 8
     cdef const char* data = indices.data
     for i in range(n):
         index = (<const int64_t*>data)[i] if wide else (<const int32_t*>data)[i]
-        signs |= index | ~((index & 0x7fffffffffffffff) - limit)
-    return signs >= 0
+        outside |= <uint64_t>index >= <uint64_t>limit
+    return not outside
 
 
 cdef class Inputs:
@@ -73,11 +75,11 @@ cdef class Inputs:
 
     def __cinit__(self, Network network not None, cnp.ndarray data, columns=None, starts=None):
         cdef Py_ssize_t width = network.sizes[0]
-        cdef int element = -1 if data is None else element_of(data)
-        if element < 0 or data.ndim != (2 if starts is None else 1):
+        cdef int kind = -1 if data is None else element_of(data)
+        if kind < 0 or data.ndim != (2 if starts is None else 1):
             raise ValueError("the engine cannot read this array as it is")
         self.network = network
-        self.source = dense_source(network, data, element)
+        self.source = dense_source(network, data, kind)
         self.arrays = (data, network.offset, network.factor, network.real_factor)
         self.rows, self.longest_row = data.shape[0], width
         if starts is not None:
@@ -111,7 +113,7 @@ cdef class Inputs:
         """The share of scaled inputs that are not zero, from evenly spaced rows."""
         cdef const Net* net = &self.network.net
         cdef Py_ssize_t width = self.source.width, sampled = min(self.rows, SAMPLED_ROWS)
-        cdef Py_ssize_t i, found = 0, room = padded(net.kernels, width + 2 + net.kernels.lanes)
+        cdef Py_ssize_t i, found = 0, room = list_slots(net.kernels, width)
         cdef int32_t count
         cdef Picks picks = Picks(NULL, 0, 0)
         if self.source.starts and self.source.offset == NULL:
@@ -180,12 +182,16 @@ cdef class Answers:
         cdef cnp.ndarray z = np.ascontiguousarray(logits, self.network.dtype)
         cdef cnp.ndarray losses = np.empty(self.rows)
         cdef const Net* net = &self.network.net
-        cdef cnp.ndarray unused = np.empty(padded(net.kernels, self.targets.width))
+        cdef Py_ssize_t width = self.targets.width, stride = padded(net.kernels, width), row
+        cdef cnp.ndarray d_logits = np.empty(min(self.rows, LOSS_ROWS) * stride, z.dtype)
         cdef Picks picks = Picks(NULL, 0, self.rows)
         if np.shape(z) != (self.rows, self.targets.width):
             raise ValueError("the logits and the targets differ in shape")
-        net.kernels.loss(
-            &self.targets, &picks, 0, self.rows, Matrix(z.data, self.targets.width), 1,
-            Matrix(unused.data, 0), <double*>losses.data,
-        )
+        for row in range(0, self.rows, LOSS_ROWS):
+            picks.first = row
+            net.kernels.loss(
+                &self.targets, &picks, 0, min(self.rows - row, LOSS_ROWS),
+                Matrix(element(net, z.data, row * width), width), 1,
+                Matrix(d_logits.data, stride), <double*>losses.data + row,
+            )
         return float(losses.sum() / (self.arrays[1].sum() if self.targets.weights else self.rows))

@@ -1,6 +1,6 @@
 # The C kernels; src_c/kernels.h documents them.
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 
 
 cdef extern from "kernels.h" nogil:
@@ -10,7 +10,7 @@ cdef extern from "kernels.h" nogil:
         STORE, SGD, MOMENTUM, ADAM
         UINT8, INT8, UINT16, INT16, INT32, INT64, FLOAT32, FLOAT64
         ACTIVATE, DERIVE, STEP
-        CACHE_LINE, STRIP_VECTORS, PART_ROWS, MAX_INSTRUCTION_SETS
+        CACHE_LINE, STRIP_VECTORS, PART_ROWS, SKIP_ROWS, MAX_INSTRUCTION_SETS
 
     ctypedef struct Matrix:
         void* data
@@ -42,6 +42,20 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Left:
         const void* left
         ptrdiff_t row_stride, depth_stride, depth
+        Matrix lists
+
+    ctypedef struct SparseLeft:
+        const Compressed* x
+        ptrdiff_t rows, band
+        int32_t* cursors
+        void* sums
+
+    ctypedef struct Lookahead:
+        uintptr_t at, stop
+        const int64_t* next
+        const int64_t* end
+        uintptr_t data
+        ptrdiff_t row_bytes, length
 
     ctypedef struct Source:
         const char* data
@@ -68,14 +82,18 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Kernels:
         ptrdiff_t lanes, element_bytes, tile_vectors
         ptrdiff_t tile_rows[5]
-        void (*product)(const Left*, Matrix, const End*, const Block*) nogil
-        void (*pack)(Matrix, ptrdiff_t, const Block*, void*) nogil
+        void (*product)(const Left*, Matrix, const End*, const Block*, Lookahead*) nogil
+        void (*mark_nonzeros)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*list_columns)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*list_rows)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
         void (*pack_transposed)(Matrix, ptrdiff_t, ptrdiff_t, const Block*, void*) nogil
-        void (*sparse_product)(const Compressed*, Matrix, const End*, const Block*) nogil
-        void (*sparse_step)(
-            const Compressed*, ptrdiff_t, Matrix, const End*, const Block*, void*, ptrdiff_t,
-            int32_t*,
+        void (*product_transposed)(
+            Matrix, Matrix, ptrdiff_t, ptrdiff_t, const End*, const Block*
         ) nogil
+        void (*sparse_product)(
+            const Compressed*, Matrix, const End*, const Block*, Lookahead*
+        ) nogil
+        void (*sparse_step)(const SparseLeft*, Matrix, const End*, const Block*, Lookahead*) nogil
         void (*finish_parts)(const void*, ptrdiff_t, ptrdiff_t, const End*, const Block*) nogil
         void (*gather)(const Source*, const Picks*, ptrdiff_t, ptrdiff_t, Matrix) nogil
         void (*gather_compressed)(
@@ -111,6 +129,11 @@ cdef extern from "runtime/subnormals.h" nogil:
 
 
 cdef const Kernels* kernels_for(Py_ssize_t element_bytes) noexcept nogil
+
+
+cdef inline Py_ssize_t list_slots(const Kernels* kernels, Py_ssize_t nonzeros) noexcept nogil:
+    """Beside a row's non-zeros come the constant, and the end mark or a vector's overshoot."""
+    return 1 + nonzeros + kernels.lanes
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t a, Py_ssize_t b) noexcept nogil:

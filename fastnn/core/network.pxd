@@ -53,9 +53,13 @@ cdef class Network:
 
 
 cdef inline Py_ssize_t padded(const Kernels* kernels, Py_ssize_t elements) noexcept nogil:
-    """A stride of whole cache lines. A multiple of eight lines would crowd few of a cache's sets."""
+    """A stride of whole cache lines. Multiples of eight would crowd a few of a cache's sets."""
     cdef Py_ssize_t lines = ceil_div(elements * kernels.element_bytes, CACHE_LINE)
     return (lines + (lines % 8 == 0)) * CACHE_LINE // kernels.element_bytes
+
+
+cdef inline double vectors_in(const Layer* layer) noexcept nogil:
+    return (1.0 + layer.fan_in) * layer.panels.vectors
 
 
 cdef inline char* element(const Net* net, const void* start, Py_ssize_t index) noexcept nogil:

@@ -3,6 +3,7 @@
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int32_t, uint64_t, uintptr_t
+from libc.string cimport memset
 
 from fastnn.core.examples cimport dense_source, element_of
 from fastnn.core.forward cimport sparse_layer
@@ -10,7 +11,8 @@ from fastnn.core.kernels cimport (
     CACHE_LINE, Compressed, Kernels, Matrix, Picks, Source, flush_subnormals, set_float_mode
 )
 from fastnn.core.network cimport Net, Network
-from fastnn.core.team cimport Member, soloist
+from fastnn.core.team cimport soloist
+from fastnn.core.workspace cimport Worker
 
 cnp.import_array()
 
@@ -24,17 +26,19 @@ cdef bint run_row(
 ) noexcept nogil:
     """Returns whether the row was finite. `scratch` holds three arrays of `room` bytes."""
     cdef const Kernels* kernels = net.kernels
-    cdef Member me = soloist()
+    cdef Worker worker
     cdef Picks picks = Picks(NULL, 0, 1)
     cdef int32_t count
     cdef Matrix values = Matrix(scratch, 0)
     cdef Compressed nonzeros = Compressed(scratch + room, <int32_t*>(scratch + 2 * room), &count, 0)
     cdef int number
+    memset(&worker.ahead, 0, sizeof(worker.ahead))
+    worker.net, worker.me = net, soloist()
     kernels.gather_compressed(source, &picks, 0, 1, &nonzeros, values.data)
     for number in range(net.depth):
         if number:
             kernels.compress(values, net.layers[number].fan_in, 0, 1, &nonzeros)
-        sparse_layer(net, number, &me, &nonzeros, 1, values)
+        sparse_layer(&worker, number, &nonzeros, 1, values)
         # Checked late, when the stores that it reads have settled.
         if number == 0 and not kernels.finite_compressed(&nonzeros, 0, 1):
             return False

@@ -11,5 +11,7 @@ cdef struct Burst:
     double seconds
 
 
-cdef Burst next_burst(Pace* pace, double unit_cycles) noexcept nogil
-cdef void record_burst(Pace* pace, Burst burst, double seconds, double cycles) noexcept nogil
+cdef Burst next_burst(Pace* pace, double now, double unit_cycles) noexcept nogil
+cdef void record_burst(
+    Pace* pace, Burst burst, double start, double end, double cycles
+) noexcept nogil

@@ -3,7 +3,8 @@
 cimport numpy as cnp
 
 from fastnn.core.examples cimport Inputs
-from fastnn.core.forward cimport Dropout, forward, gather
+from fastnn.core.forward cimport Dropout, forward
+from fastnn.core.gather cimport gather
 from fastnn.core.kernels cimport IDENTITY, Kernels, Matrix, Picks, Source
 from fastnn.core.network cimport Network, element
 from fastnn.core.plan cimport Plan, plan_prediction
@@ -33,16 +34,18 @@ cdef bint inputs_are_finite(const Worker* worker, Py_ssize_t first, Py_ssize_t e
     cdef const Kernels* kernels = worker.net.kernels
     if worker.plan.gathers_nonzeros:
         return kernels.finite_compressed(&worker.buffers.nonzeros, first, end)
-    return kernels.finite(worker.buffers.inputs, worker.net.layers[0].fan_in, first, end)
+    return kernels.finite(worker.buffers.spans[0].inputs, worker.net.layers[0].fan_in, first, end)
 
 
-cdef void predict_chunk(Task* task, Worker* worker, Py_ssize_t start) noexcept nogil:
+cdef void predict_chunk(
+    Task* task, Worker* worker, Py_ssize_t start, Py_ssize_t likely_next
+) noexcept nogil:
     cdef const Job* job = <Job*>task.context
     cdef Py_ssize_t rows = min(task.unit, task.total - start)
     cdef Py_ssize_t first = first_own(&worker.me, rows), end = end_of_own(&worker.me, rows)
     cdef Picks picks = Picks(job.picks.order, start, job.picks.end)
     cdef Matrix out = job.out
-    gather(worker, job.source, &picks, rows)
+    gather(worker, job.source, &picks, rows, likely_next)
     if job.check and not inputs_are_finite(worker, first, end):
         counter_write(&task.failed, True)
     if worker.plan.depth:
@@ -58,7 +61,7 @@ cdef void predict_together(Task* task, Member* me) noexcept nogil:
     cdef Worker worker = worker_for((<Job*>task.context).workers, me)
     cdef Py_ssize_t start = task.done
     while True:
-        predict_chunk(task, &worker, start)
+        predict_chunk(task, &worker, start, start + task.unit)
         start = min(start + task.unit, task.total)
         if time_is_up(task, &worker.me, start):
             return
@@ -68,7 +71,7 @@ cdef void predict_apart(Task* task, Member* me) noexcept nogil:
     cdef Worker worker = worker_for((<Job*>task.context).workers, me)
     cdef Py_ssize_t start = take_unit(task, me)
     while start >= 0:
-        predict_chunk(task, &worker, start)
+        predict_chunk(task, &worker, start, start + me.size * task.unit)
         start = take_unit(task, me)
 
 
@@ -104,7 +107,8 @@ def check_finite(Inputs inputs not None, cnp.ndarray order=None):
             picks.end = half.end
     row = picks.order[picks.first] if picks.order else picks.first
     raise ValueError(
-        f"row {row} of the input holds NaN, infinity or a value too large for {inputs.network.dtype}"
+        f"row {row} of the input holds NaN, infinity or a value too large for "
+        f"{inputs.network.dtype}"
     )
 
 

@@ -9,10 +9,12 @@ from libc.string cimport memcpy, memset
 
 from fastnn.core.backward cimport backward
 from fastnn.core.examples cimport Inputs
-from fastnn.core.forward cimport Dropout, forward, gather
+from fastnn.core.forward cimport Dropout, forward
+from fastnn.core.gather cimport gather
 from fastnn.core.kernels cimport IDENTITY, LEAKY_RELU, Kernels, Matrix, Picks, kernels_for
+from fastnn.core.layout cimport Layout
 from fastnn.core.network cimport Layer, Net, Network
-from fastnn.core.plan cimport Layout, plan_training
+from fastnn.core.plan cimport plan_training
 from fastnn.core.sequences cimport read_row
 from fastnn.core.team cimport Member, soloist
 from fastnn.core.update cimport Step, summing_into, update, update_from_parts
@@ -129,7 +131,7 @@ cdef class Trace:
         cdef Window window
         cdef int number
         read_row(values, <double*>self.example.data, net.layers[0].fan_in, "inputs")
-        gather(self.worker, &self.inputs.source, &picks, 1)
+        gather(self.worker, &self.inputs.source, &picks, 1, 1)
         for number in range(net.depth):
             n, sums = net.layers[number].fan_out, row_of(self.sums, number)
             outputs = <double*>self.worker.buffers[number].outputs.data

@@ -11,12 +11,13 @@ cdef extern from "runtime/threads.h" nogil:
     void counter_write(Counter*, int64_t)
     int64_t counter_take(Counter*, int64_t amount)
     double seconds_now()
-    void meet(Counter* arrivals, int rank, int size)
+    void meet(Counter* arrivals, int rank, int size, int patience)
 
 
 cdef struct Member:
     int rank, size
     Counter* arrivals
+    int patience      # spins at a barrier, before the core is offered to others
     bint on_own_rows  # since the last barrier, every member has kept to its own rows of the batch
 
 
@@ -39,13 +40,13 @@ cdef Py_ssize_t take_unit(Task* task, Member* me) noexcept nogil
 
 
 cdef inline Member soloist() noexcept nogil:
-    return Member(0, 1, NULL, True)
+    return Member(0, 1, NULL, 0, True)
 
 
 cdef inline void begin_stage(Member* me, bint on_own_rows) noexcept nogil:
     """Wait for the others, unless this stage and the last both keep to each member's own rows."""
     if me.size > 1 and not (on_own_rows and me.on_own_rows):
-        meet(me.arrivals, me.rank, me.size)
+        meet(me.arrivals, me.rank, me.size, me.patience)
     me.on_own_rows = on_own_rows
 
 

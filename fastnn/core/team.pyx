@@ -20,6 +20,11 @@ cdef extern from "runtime/threads.h" nogil:
     int threads_to_launch(int wanted)
 
 
+cdef struct Team:
+    int size, launched, patience
+    Counter* arrivals
+
+
 # Taking the GIL can cost milliseconds, and this is often enough for Ctrl-C.
 cdef double SIGNAL_SECONDS = 0.05
 # Reading the quota costs as much as a small call, and it rarely changes.
@@ -69,54 +74,56 @@ cdef void work_as(Task* task, Member me) noexcept nogil:
     set_float_mode(mode)
 
 
-cdef void join(Task* task, int rank, int threads, Counter* arrivals) noexcept nogil:
+cdef void join(Task* task, int rank, const Team* team) noexcept nogil:
     # OpenMP may have given fewer threads than were asked for.
-    cdef int size = min(threads, omp_get_num_threads())
+    cdef int size = min(team.size, omp_get_num_threads())
     if rank < size:
-        work_as(task, Member(rank, size, arrivals, True))
+        work_as(task, Member(rank, size, team.arrivals, team.patience, True))
 
 
-cdef void run_burst(
-    Task* task, int threads, int launched, Counter* arrivals, double deadline
-) noexcept nogil:
+cdef void run_burst(Task* task, const Team* team, bint alone, double deadline) noexcept nogil:
     cdef Py_ssize_t rank
     task.deadline = deadline
     counter_write(&task.progress, task.done)
-    if threads == 1:
+    if alone:
         work_as(task, soloist())
     else:
-        for rank in range(threads):
-            counter_write(arrivals + rank, 0)
-        with parallel(num_threads=launched):
-            join(task, threadid(), threads, arrivals)
+        for rank in range(team.size):
+            counter_write(team.arrivals + rank, 0)
+        with parallel(num_threads=team.launched):
+            join(task, threadid(), team)
     task.done = min(task.total, counter_read(&task.progress))
 
 
-cdef void run_until(
-    Task* task, int threads, int launched, Counter* arrivals, Pace* pace, double deadline
-) noexcept nogil:
+cdef void run_until(Task* task, const Team* team, Pace* pace, double deadline) noexcept nogil:
     cdef Py_ssize_t before
     cdef double start = seconds_now(), end
     cdef Burst burst
-    if threads == 1 or pace == NULL:
-        run_burst(task, threads, launched, arrivals, deadline)
+    if team.size == 1 or pace == NULL:
+        run_burst(task, team, team.size == 1, deadline)
         return
     while task.done < task.total and start < deadline and not counter_read(&task.failed):
         before = task.done
-        burst = next_burst(pace, task.unit * task.row_cycles)
-        run_burst(task, 1 if burst.alone else threads, launched, arrivals, start + burst.seconds)
+        burst = next_burst(pace, start, task.unit * task.row_cycles)
+        run_burst(task, team, burst.alone, start + burst.seconds)
         end = seconds_now()
-        record_burst(pace, burst, end - start, (task.done - before) * task.row_cycles)
+        record_burst(pace, burst, start, end, (task.done - before) * task.row_cycles)
         start = end
 
 
 cdef int run(Task* task, int threads, Pace* pace) except -1:
     """Run until done or failed, on up to `threads` threads; without a pace, on all of them."""
-    # libgomp recreates threads whenever the team's size changes, so spare ones join and idle.
-    cdef int launched = 1 if threads == 1 else threads_to_launch(max(threads, default_threads()))
-    cdef Counter* arrivals = <Counter*>calloc(threads, sizeof(Counter))
+    cdef int cores = 1 if threads == 1 else default_threads()
+    cdef Team team = Team(
+        size=threads,
+        # libgomp recreates threads whenever the team's size changes, so spare ones join and idle.
+        launched=max(threads, cores),
+        # A core that is offered is lost for a time slice, so that is worth some 300 µs of spinning.
+        patience=20_000 if threads <= cores else 100,
+        arrivals=<Counter*>calloc(threads, sizeof(Counter)),
+    )
     cdef Pace own_pace
-    if arrivals == NULL:
+    if team.arrivals == NULL:
         raise MemoryError()
     counter_write(&task.failed, False)
     try:
@@ -124,13 +131,10 @@ cdef int run(Task* task, int threads, Pace* pace) except -1:
             if pace:  # other Python threads may share it, so it is touched only under the GIL
                 own_pace = pace[0]
             with nogil:
-                run_until(
-                    task, threads, launched, arrivals, &own_pace if pace else NULL,
-                    seconds_now() + SIGNAL_SECONDS,
-                )
+                run_until(task, &team, &own_pace if pace else NULL, seconds_now() + SIGNAL_SECONDS)
             if pace:
                 pace[0] = own_pace
             PyErr_CheckSignals()
     finally:
-        free(arrivals)
+        free(team.arrivals)
     return 0

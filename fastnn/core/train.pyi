@@ -25,6 +25,7 @@ class Trainer:
         layer_scales: ArrayLike | None = None,
         dropout: ArrayLike | None = None,
         target: NDArray[Any] | None = None,
+        per_batch_weights: bool = False,
     ) -> None: ...
     def run(self, order: NDArray[np.int64] | None, rates: ArrayLike) -> tuple[float, float]: ...
 

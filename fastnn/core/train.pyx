@@ -6,12 +6,14 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 from fastnn.core.backward cimport backward, compare
 from fastnn.core.examples cimport Answers, Inputs
-from fastnn.core.forward cimport Dropout, forward, gather
+from fastnn.core.forward cimport Dropout, forward
+from fastnn.core.gather cimport gather
 from fastnn.core.kernels cimport (
     ADAM, MOMENTUM, SGD, STORE, Picks, Source, Targets, ceil_div, random_at, random_skip
 )
+from fastnn.core.layout cimport Layout
 from fastnn.core.network cimport Network, aligned_bytes, element
-from fastnn.core.plan cimport Layout, plan_training
+from fastnn.core.plan cimport plan_training
 from fastnn.core.team cimport Member, Task, begin_stage, end_of_own, first_own, run, time_is_up
 from fastnn.core.update cimport Step, summing_into, update, update_from_parts
 from fastnn.core.workspace cimport Worker, Workspace, worker_for
@@ -34,8 +36,8 @@ cdef struct Job:
     Py_ssize_t batch
     Step step                    # but for what changes from step to step
     const double* rates          # per step
-    const double* batch_weights  # per step; NULL if every row counts once
-    double l2, weight_decay, loss_scale
+    const double* batch_weights  # per step; NULL if every row counts as `mean_weight`
+    double mean_weight, l2, weight_decay, loss_scale
     bint averaged
     Py_ssize_t steps_before
     Dropout dropout
@@ -45,6 +47,7 @@ cdef struct Job:
 
 cdef enum:
     LOSS_STRIDE = 8
+    SMALLEST_PART = 48  # rows, in an epoch's short last batch
 
 
 cdef struct Batch:
@@ -54,7 +57,9 @@ cdef struct Batch:
 
 cdef inline Batch batch_at(const Job* job, Py_ssize_t number) noexcept nogil:
     cdef Py_ssize_t first = number * job.batch, end = min(first + job.batch, job.picks.end)
-    cdef double weight = job.batch_weights[number] if job.batch_weights else end - first
+    cdef double weight = (end - first) * job.mean_weight
+    if job.batch_weights:
+        weight = job.batch_weights[number]
     return Batch(number, first, end, 1 if not job.averaged else 1 / weight if weight else 0)
 
 
@@ -69,9 +74,8 @@ cdef inline void prepare_step(const Job* job, const Batch* batch, Step* step) no
     step.rule.l2 = job.l2 * batch.scale
     step.squares_scale = step.rule.l2 / 2 * (batch.end - batch.first)
     if step.rule.kind == ADAM:
-        step.rule.rate *= (
-            sqrt(bias_correction(step.rule.beta_2, steps)) / bias_correction(step.rule.beta_1, steps)
-        )
+        step.rule.rate *= sqrt(bias_correction(step.rule.beta_2, steps))
+        step.rule.rate /= bias_correction(step.rule.beta_1, steps)
 
 
 cdef inline double total(const double* values, Py_ssize_t n) noexcept nogil:
@@ -93,13 +97,14 @@ cdef void learn_from(
     """Run one chunk of a batch, and hand its gradient to `step`."""
     cdef Picks picks = Picks(job.picks.order, first, job.picks.end)
     cdef Dropout dropout = Dropout(job.dropout.shares, random_at(job.dropout.key, first))
-    gather(worker, job.source, &picks, rows)
+    gather(worker, job.source, &picks, rows, first + rows)
     forward(worker, rows, dropout)
     compare(worker, job.targets, &picks, rows, batch.scale * job.loss_scale)
     backward(worker, rows, dropout)
     update(worker, rows, step)
     if worker.me.rank == 0:
-        job.part_losses[part * LOSS_STRIDE] += (batch.end - batch.first) * total(worker.losses, rows)
+        loss = total(worker.losses, rows)
+        job.part_losses[part * LOSS_STRIDE] += (batch.end - batch.first) * loss
 
 
 cdef void sum_part(
@@ -121,7 +126,7 @@ cdef void run_pass(
 ) noexcept nogil:
     """Add some rows of a batch to its partial gradients, and step if they were its last."""
     cdef const Layout* plan = worker.plan
-    cdef Py_ssize_t parts = min(plan.parts, ceil_div(batch.end - batch.first, plan.chunk_rows))
+    cdef Py_ssize_t parts = min(plan.parts, ceil_div(batch.end - batch.first, SMALLEST_PART))
     cdef Py_ssize_t part, low = 0, high = 1
     if not plan.shared:
         low, high = first_own(team, parts), end_of_own(team, parts)
@@ -168,9 +173,10 @@ cdef cnp.ndarray doubles(values, Py_ssize_t n):
 cdef class Trainer:
     """Trains a network on some examples, `batch_size` rows per step.
 
-    A step descends (loss_scale * Σ weight * loss + l2 / 2 * Σ W²) / Σ weight, without the division
-    unless `averaged`, by `rule`: sgd, momentum (which is `beta_1`) or adam, whose moments are the
-    network's. Given a buffer as `target`, sgd moves that instead, and store puts the gradient there.
+    A step descends (loss_scale * Σ weight * loss + l2 / 2 * Σ W²) / n. Here n is the batch's rows
+    times the mean weight of all rows; its own Σ weight if `per_batch_weights`; 1 unless `averaged`.
+    `rule` is sgd, momentum (which is `beta_1`) or adam, whose moments are the network's. Given a
+    buffer as `target`, sgd moves that instead, and store puts the gradient there.
     `layer_scales` multiply each layer's rate, and `dropout` has a share per hidden layer.
     """
 
@@ -181,12 +187,13 @@ cdef class Trainer:
     cdef Workspace workspace
     cdef cnp.ndarray target, parts, squares, layer_scales, dropout_shares
     cdef Py_ssize_t n_moments
+    cdef bint per_batch_weights
 
     def __cinit__(
         self, Inputs inputs not None, Answers answers not None, Py_ssize_t batch_size, rule, *,
         double beta_1=0, double beta_2=0, double epsilon=0, bint nesterov=False, double l2=0,
         double weight_decay=0, double loss_scale=1, bint averaged=True, layer_scales=None,
-        dropout=None, target=None,
+        dropout=None, target=None, bint per_batch_weights=False,
     ):
         cdef Network network = inputs.network
         cdef Job* job = &self.job
@@ -198,6 +205,8 @@ cdef class Trainer:
         self.target = network.parameters if target is None else target
         self.n_moments = {"momentum": 1, "adam": 2}.get(rule, 0)
         job.source, job.targets, job.batch = &inputs.source, &answers.targets, batch_size
+        self.per_batch_weights, weights = per_batch_weights, answers.arrays[1]
+        job.mean_weight = 1 if weights is None else weights.mean()
         job.l2, job.weight_decay = l2, weight_decay
         job.loss_scale, job.averaged = loss_scale, averaged
         job.step.target = network.address_of(self.target)
@@ -239,7 +248,8 @@ cdef class Trainer:
         if self.workspace is None:
             self.prepare(rows)
         cdef const Layout* plan = &self.workspace.plan.layout
-        cdef cnp.ndarray step_rates = doubles(rates, steps), losses = np.zeros(plan.parts * LOSS_STRIDE)
+        cdef cnp.ndarray step_rates = doubles(rates, steps)
+        cdef cnp.ndarray losses = np.zeros(plan.parts * LOSS_STRIDE)
         cdef cnp.ndarray batch_weights = self.batch_weights(order)
         moments = network.moments[:]
         for number in range(self.n_moments):
@@ -265,7 +275,7 @@ cdef class Trainer:
 
     cdef cnp.ndarray batch_weights(self, cnp.ndarray order):
         weights = self.answers.arrays[1]
-        if weights is None:
+        if weights is None or not self.per_batch_weights:
             return None
         weights = weights if order is None else weights[order]
         return np.add.reduceat(weights, np.arange(0, len(weights), self.job.batch))

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 
 from fastnn.core.examples cimport Inputs
-from fastnn.core.network cimport padded
+from fastnn.core.kernels cimport list_slots
 from fastnn.core.team cimport Member, Task, counter_write, run, time_is_up
 
 import numpy as np
@@ -20,7 +20,7 @@ cdef class Walk:
         if inputs.network.net.kernels.element_bytes != sizeof(double):
             raise ValueError("the inputs must be read as float64")
         self.inputs, self.kernels = inputs, inputs.network.net.kernels
-        cdef Py_ssize_t room = padded(self.kernels, inputs.source.width + 2 + self.kernels.lanes)
+        cdef Py_ssize_t room = list_slots(self.kernels, inputs.source.width)
         self.scratch = np.empty(3 * room)
         self.spare_row = <double*>self.scratch.data
         self.row = Compressed(

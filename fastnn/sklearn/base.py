@@ -160,6 +160,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
                 l2=self.alpha,
                 weight_decay=self.weight_decay,
                 dropout=dropout_shares(self.dropout, len(model.activations)),
+                per_batch_weights=True,
             )
             model._optimizer = optimizer
             yield StochasticFit(self, self._progress, descent, rows, held_out)

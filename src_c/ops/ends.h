@@ -4,12 +4,10 @@
 #include "activations.h"
 #include "rules.h"
 
-/* Lists the kinds of end for a switch, so that each gets code in which its kind is a constant. */
-#define EACH_ACTIVATION(CASE, base) \
-    CASE(base + IDENTITY) CASE(base + SIGMOID) CASE(base + TANH) CASE(base + RELU) CASE(base + LEAKY_RELU)
-#define EACH_END(CASE)                                               \
-    EACH_ACTIVATION(CASE, ACTIVATE) EACH_ACTIVATION(CASE, DERIVE)    \
-    CASE(STEP + STORE) CASE(STEP + SGD) CASE(STEP + MOMENTUM) CASE(STEP + ADAM)
+/* Lists the kinds of end, so that each gets code in which its kind is a constant. */
+#define EACH_END(CASE) \
+    CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12) CASE(13)
+_Static_assert(STEP + ADAM == 13, "EACH_END lists every kind");
 
 /* A local copy of an End. Vector stores may alias anything else, which would reload every field. */
 typedef struct {
@@ -29,6 +27,17 @@ INLINE Ending ending_of(const End *end, int kind) {
     return ending;
 }
 
+/* Starts loading a row that the end will rewrite, so that the wait passes while multiplying. */
+INLINE void prefetch_end(int kind, int vectors, const Ending *e, ptrdiff_t row, ptrdiff_t vector) {
+    UNROLL for (int j = 0; j < vectors * LANES; j += LINE_ELEMENTS) {
+        ptrdiff_t at = row * e->stride + vector * LANES + j;
+        PREFETCH_TO_WRITE(e->out + at);
+        if (kind >= DERIVE && kind < STEP) PREFETCH(e->source + at);
+        if (kind >= STEP + MOMENTUM) PREFETCH_TO_WRITE(e->first + at);
+        if (kind == STEP + ADAM) PREFETCH_TO_WRITE(e->second + at);
+    }
+}
+
 INLINE vec stepped(const Ending *e, int rule, ptrdiff_t at, vec d_w, int regularised, vec *squares) {
     vec w = rule == STORE ? vzero() : vload(e->out + at);
     if (regularised) {
@@ -45,33 +54,34 @@ INLINE vec stepped(const Ending *e, int rule, ptrdiff_t at, vec d_w, int regular
     }
 }
 
-INLINE void finish(const Ending *e, int kind, ptrdiff_t row, ptrdiff_t vector, vec sum, vec *squares) {
+INLINE void finish(const Ending *e, int kind, int regularised, ptrdiff_t row, ptrdiff_t vector, vec sum,
+                   vec *squares) {
     ptrdiff_t at = row * e->stride + vector * LANES;
     if (kind >= STEP) /* Row 0 holds the biases, which are not regularised. */
-        sum = stepped(e, kind - STEP, at, sum, e->rule.regularised && row > 0, squares);
+        sum = stepped(e, kind - STEP, at, sum, regularised && row > 0, squares);
     else if (kind >= DERIVE) sum = derive(kind - DERIVE, vload(e->source + at), sum);
     else sum = activate(kind - ACTIVATE, sum);
     vstore(e->out + at, sum);
 }
 
 /* Each group of sums has a slot of its own, so the total does not depend on who computed it. */
-INLINE void record_squares(const End *end, int kind, ptrdiff_t row, ptrdiff_t vector, vec squares) {
-    if (kind >= STEP && end->squares)
+INLINE void record_squares(const End *end, ptrdiff_t row, ptrdiff_t vector, vec squares) {
+    if (end->squares)
         end->squares[(row * end->stride + vector * LANES) / LANES] += end->squares_scale * vsum(squares);
 }
 
-INLINE void finish_block_as(int kind, const End *end, const Block *block, const real *sums) {
+INLINE void finish_block_as(int kind, const End *end, const Block *block, Matrix sums) {
     const Ending ending = ending_of(end, kind);
     const Block b = *block;
     vec squares = vzero();
     for (ptrdiff_t row = b.row; row < b.row_end; row++)
-        for (ptrdiff_t v = 0; v < b.vectors; v++, sums += LANES)
-            finish(&ending, kind, row, b.vector + v, vload(sums), &squares);
-    record_squares(end, kind, b.row, b.vector, squares);
+        for (ptrdiff_t v = 0; v < b.vectors; v++)
+            finish(&ending, kind, ending.rule.regularised, row, b.vector + v, vload(row_of(sums, row - b.row) + v * LANES), &squares);
+    if (kind >= STEP) record_squares(end, b.row, b.vector, squares);
 }
 
-/* Finishes sums that lie in memory, row after row without gaps. */
-OUT_OF_LINE void finish_block(const End *end, const Block *block, const real *sums) {
+/* Finishes sums that lie in memory; `sums` starts at the block's first. */
+OUT_OF_LINE void finish_block(const End *end, const Block *block, Matrix sums) {
 #define CASE(kind) case kind: finish_block_as(kind, end, block, sums); break;
     switch (end->kind) { EACH_END(CASE) }
 #undef CASE
@@ -91,6 +101,6 @@ static void finish_parts(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_st
                 for (ptrdiff_t part = 1; part < n_parts; part++) sum = vadd(sum, vload(from + part * part_stride));
                 vstore(to, sum);
             }
-        finish_block(end, &group, sums);
+        finish_block(end, &group, (Matrix){sums, group.vectors * LANES});
     }
 }

@@ -6,9 +6,6 @@
 #define EACH_ELEMENT(CASE) \
     CASE(UINT8) CASE(INT8) CASE(UINT16) CASE(INT16) CASE(INT32) CASE(INT64) CASE(FLOAT32) CASE(FLOAT64)
 
-/* How far ahead shuffled rows are fetched: enough to cover the wait for memory. */
-enum { AHEAD_BYTES = 4096, AHEAD_ROWS = 16, LONGEST_PREFETCH = 8192 };
-
 INLINE ptrdiff_t bytes_of(int element) {
     return element <= INT8 ? 1 : element <= INT16 ? 2 : element == INT32 || element == FLOAT32 ? 4 : 8;
 }
@@ -75,27 +72,17 @@ INLINE const real *plain_row(const Source *source, ptrdiff_t example) {
     return (const real *)(source->data + example * source->row_bytes);
 }
 
-/* The processor foresees rows taken in order, but not shuffled ones. */
-INLINE void prefetch_ahead(const Source *source, const Picks *picks, ptrdiff_t row) {
-    if (!picks->order || source->starts || source->column_bytes != bytes_of(source->element)) return;
-    const ptrdiff_t bytes = smaller(source->width * source->column_bytes, LONGEST_PREFETCH);
-    row += bytes <= AHEAD_BYTES / AHEAD_ROWS ? AHEAD_ROWS : bytes <= AHEAD_BYTES / 4 ? 4 : 1;
-    if (picks->first + row >= picks->end) return;
-    const char *from = source->data + picked(picks, row) * source->row_bytes;
-    for (ptrdiff_t at = 0; at < bytes; at += CACHE_LINE) PREFETCH(from + at);
-    PREFETCH(from + bytes - 1);
-}
-
 static void gather(const Source *from, const Picks *from_picks, ptrdiff_t row, ptrdiff_t row_end, Matrix to) {
     const Source source = *from;
     const Picks picks = *from_picks;
     const int plain = needs_no_conversion(&source);
     for (; row < row_end; row++) {
-        prefetch_ahead(&source, &picks, row);
         if (plain) {
             const real *x = plain_row(&source, picked(&picks, row));
-            for (ptrdiff_t j = 0; j < source.width; j += LANES)
+            for (ptrdiff_t j = 0; j < source.width; j += LANES) {
+                PREFETCH_TO_WRITE(row_of(to, row + 1) + j);
                 vstore(row_of(to, row) + j, load_within(x + j, source.width - j));
+            }
         } else convert_row(from, picked(&picks, row), row_of(to, row));
     }
 }
@@ -115,7 +102,6 @@ static void gather_compressed(const Source *from, const Picks *picks, ptrdiff_t 
     const Source source = *from;
     for (; row < row_end; row++) {
         const ptrdiff_t example = picked(picks, row);
-        prefetch_ahead(&source, picks, row);
         if (needs_no_conversion(&source)) compress_row(plain_row(&source, example), source.width, to, row);
         else if (source.starts && !source.offset) copy_stored_row(&source, example, to, row);
         else {

@@ -20,23 +20,18 @@ INLINE vec wanted_at(const Wanted *wanted, ptrdiff_t j) {
     return vmadd(t, vset(wanted->kept), vset(wanted->spread));
 }
 
-/* The loss is the result + mass * log(sum), which leaves the logarithm to be taken of many rows at once. */
-INLINE real cross_entropy(const real *z, const Wanted *wanted, real scale, real *d_z, real *mass, real *sum) {
+/* Turns softmax's outputs, in d_z, into the gradient. The loss is the result + mass * log(sum),
+ * which leaves the logarithm to be taken of many rows at once. */
+INLINE real cross_entropy(const real *z, real largest, const Wanted *wanted, real scale, real *d_z, real *mass) {
     const ptrdiff_t n = wanted->width;
-    const real largest = largest_of(z, n);
-    vec sums = vzero(), masses = vzero(), gaps = vzero();
-    for (ptrdiff_t j = 0; j < n; j += LANES) {
-        vec e = numerators(z + j, n - j, largest), t = fill_beyond(wanted_at(wanted, j), n - j, vzero());
-        vstore(d_z + j, e);
-        sums = vadd(sums, e);
-        masses = vadd(masses, t);
-        gaps = vmadd(t, vsub(vset(largest), load_within(z + j, n - j)), gaps);
-    }
-    *sum = vsum(sums);
+    vec masses = vzero(), gaps = vzero();
+    for (ptrdiff_t j = 0; wanted->values && j < n; j += LANES)
+        masses = vadd(masses, fill_beyond(wanted_at(wanted, j), n - j, vzero()));
     *mass = wanted->values ? vsum(masses) : 1;
     for (ptrdiff_t j = 0; j < n; j += LANES) {
-        vec error = vsub(vmul(vload(d_z + j), vset(*mass / *sum)), wanted_at(wanted, j));
-        vstore(d_z + j, fill_beyond(vmul(vset(scale), error), n - j, vzero()));
+        const vec t = fill_beyond(wanted_at(wanted, j), n - j, vzero());
+        gaps = vmadd(t, vsub(vset(largest), load_within(z + j, n - j)), gaps);
+        vstore(d_z + j, vmul(vset(scale), vsub(vmul(vset(*mass), load_within(d_z + j, n - j)), t)));
     }
     return vsum(gaps);
 }
@@ -72,27 +67,41 @@ INLINE real separate_losses(int kind, int output, const real *z, const Wanted *w
     return vsum(sum);
 }
 
+INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, ptrdiff_t rows, Matrix z,
+                          double scale, Matrix d_z, double *losses) {
+    const ptrdiff_t n = targets->width;
+    Wanted wanted = {.width = n, .kept = (real)(1 - targets->smoothing)};
+    wanted.spread = (real)(targets->smoothing / (kind == CROSS_ENTROPY ? (double)n : 2));
+    real largest[GROUP], masses[GROUP], sums[GROUP] = {0};
+    ptrdiff_t places[GROUP];
+    double weights[GROUP];
+    for (ptrdiff_t i = 0; i < rows; i++) { /* first, so that the cache misses overlap */
+        const ptrdiff_t example = picked(picks, i);
+        places[i] = targets->labels ? targets->labels[example] : example * n;
+        weights[i] = targets->weights ? scale * targets->weights[example] : scale;
+    }
+    if (kind == CROSS_ENTROPY) softmax_group(z, d_z, n, rows, largest, sums);
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        const real *logits = row_of(z, i), weight = (real)weights[i];
+        if (targets->labels) wanted.label = places[i];
+        else wanted.values = (const real *)targets->values + places[i];
+        losses[i] = weights[i] * (kind == CROSS_ENTROPY
+            ? cross_entropy(logits, largest[i], &wanted, weight, row_of(d_z, i), masses + i)
+            : separate_losses(kind, targets->output, logits, &wanted, weight, row_of(d_z, i)));
+    }
+    if (kind != CROSS_ENTROPY) return;
+    for (ptrdiff_t i = 0; i < rows; i += LANES) vstore(sums + i, vlog(vmax(vset(1), vload(sums + i))));
+    for (ptrdiff_t i = 0; i < rows; i++) losses[i] += weights[i] * masses[i] * sums[i];
+}
+
 INLINE void loss_as(int kind, Targets targets, Picks picks, ptrdiff_t row, ptrdiff_t row_end, Matrix z,
                     double scale, Matrix d_z, double *losses) {
-    Wanted wanted = {.width = targets.width, .kept = (real)(1 - targets.smoothing)};
-    wanted.spread = (real)(targets.smoothing / (kind == CROSS_ENTROPY ? (double)targets.width : 2));
-    for (; row < row_end; row += LANES) {
-        const ptrdiff_t rows = smaller(LANES, row_end - row);
-        real masses[LANES], sums[LANES] = {0};
-        double weights[LANES];
-        for (ptrdiff_t i = 0; i < rows; i++) {
-            const ptrdiff_t example = picked(&picks, row + i);
-            if (targets.labels) wanted.label = targets.labels[example];
-            else wanted.values = (const real *)targets.values + example * targets.width;
-            weights[i] = targets.weights ? scale * targets.weights[example] : scale;
-            const real *logits = row_of(z, row + i), weight = (real)weights[i];
-            losses[row + i] = weights[i] * (kind == CROSS_ENTROPY
-                ? cross_entropy(logits, &wanted, weight, row_of(d_z, row + i), masses + i, sums + i)
-                : separate_losses(kind, targets.output, logits, &wanted, weight, row_of(d_z, row + i)));
-        }
-        if (kind != CROSS_ENTROPY) continue;
-        vstore(sums, vlog(vmax(vset(1), vload(sums))));
-        for (ptrdiff_t i = 0; i < rows; i++) losses[row + i] += weights[i] * masses[i] * sums[i];
+    for (picks.first += row; row < row_end; row += GROUP, picks.first += GROUP) {
+        const ptrdiff_t rows = smaller(GROUP, row_end - row);
+        const Matrix logits = from_row(z, row), d_logits = from_row(d_z, row);
+        if (targets.width > 0 && targets.width < LANES) /* compiled without the loops over j */
+            loss_of_group(kind, &targets, &picks, rows, logits, scale, d_logits, losses + row);
+        else loss_of_group(kind, &targets, &picks, rows, logits, scale, d_logits, losses + row);
     }
 }
 

@@ -11,25 +11,31 @@ INLINE real largest_of(const real *z, ptrdiff_t n) {
     return vlargest(largest);
 }
 
-/* One vector of softmax's numerators. Taking off the largest logit keeps them from overflowing. */
-INLINE vec numerators(const real *z, ptrdiff_t left, real largest) {
-    return fill_beyond(vexp(vsub(load_within(z, left), vset(largest))), left, vzero());
+/* A row's work is one long chain, so rows are taken in groups, one link at a time. */
+enum { GROUP = 16 };
+
+/* Of up to GROUP rows. Taking off each row's `largest` logit keeps its `sum` from overflowing. */
+INLINE void softmax(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *largest, real *sum) {
+    for (ptrdiff_t i = 0; i < rows; i++) largest[i] = largest_of(row_of(z, i), n);
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        vec sums = vzero();
+        for (ptrdiff_t j = 0; j < n; j += LANES) {
+            const vec e = vexp(vsub(load_within(row_of(z, i) + j, n - j), vset(largest[i])));
+            store_within(row_of(out, i) + j, e, n - j);
+            sums = vadd(sums, fill_beyond(e, n - j, vzero()));
+        }
+        sum[i] = vsum(sums);
+    }
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        const vec share = vset(1 / sum[i]);
+        real *p = row_of(out, i);
+        for (ptrdiff_t j = 0; j < n; j += LANES) store_within(p + j, vmul(share, load_within(p + j, n - j)), n - j);
+    }
 }
 
-INLINE void softmax(const real *z, real *out, ptrdiff_t n) {
-    const real largest = largest_of(z, n);
-    const ptrdiff_t last = (n - 1) / LANES * LANES;
-    /* The last vector stays in a register: reading back a partial store would stall. */
-    const vec tail = numerators(z + last, n - last, largest);
-    vec sum = tail;
-    for (ptrdiff_t j = 0; j < last; j += LANES) {
-        vec e = numerators(z + j, LANES, largest);
-        sum = vadd(sum, e);
-        vstore(out + j, e);
-    }
-    const vec share = vset(1 / vsum(sum));
-    for (ptrdiff_t j = 0; j < last; j += LANES) vstore(out + j, vmul(share, vload(out + j)));
-    store_within(out + last, vmul(share, tail), n - last);
+OUT_OF_LINE void softmax_group(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *largest, real *sum) {
+    if (n > 0 && n < LANES) softmax(z, out, n, rows, largest, sum); /* compiled without the loops over j */
+    else softmax(z, out, n, rows, largest, sum);
 }
 
 INLINE vec elementwise(int function, vec z) {
@@ -37,14 +43,16 @@ INLINE vec elementwise(int function, vec z) {
 }
 
 static void apply(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end) {
-    for (; row < row_end; row++) {
-        const real *z = row_of(from, row);
-        real *out = row_of(to, row);
-        if (function == SOFTMAX) softmax(z, out, width);
-        else
-            for (ptrdiff_t j = 0; j < width; j += LANES)
-                store_within(out + j, elementwise(function, load_within(z + j, width - j)), width - j);
-    }
+    real largest[GROUP], sum[GROUP];
+    if (function == SOFTMAX)
+        for (; row < row_end; row += GROUP)
+            softmax_group(from_row(from, row), from_row(to, row), width, smaller(GROUP, row_end - row), largest, sum);
+    else
+        for (; row < row_end; row++)
+            for (ptrdiff_t j = 0; j < width; j += LANES) {
+                const vec z = load_within(row_of(from, row) + j, width - j);
+                store_within(row_of(to, row) + j, elementwise(function, z), width - j);
+            }
 }
 
 /* Carries `n` gradients back through an activation, in place. */

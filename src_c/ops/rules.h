@@ -40,5 +40,5 @@ INLINE vec adam(const RealRule *rule, vec w, vec d_w, real *mean, real *mean_squ
     vec v = vmadd(vset(rule->beta_2), vload(mean_square), vmul(vmul(vset(rule->rest_2), d_w), d_w));
     vstore(mean, m);
     vstore(mean_square, v);
-    return vmadd(vset(rule->step), vdiv(m, vadd(vsqrt(v), vset(rule->epsilon))), w);
+    return vmadd(vset(rule->step), vmul(m, vreciprocal(vadd(vsqrt(v), vset(rule->epsilon)))), w);
 }

@@ -5,65 +5,98 @@
 
 #define EACH_STRIP_WIDTH(CASE) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8)
 
+/* Each non-zero fetches this much of the next examples, which is about as fast as memory gives it. */
+enum { FETCHED_BYTES = 16, ROWS_AHEAD = 4 };
+
+/* A row's non-zeros from some position on. */
+typedef struct {
+    const real *value;
+    const int32_t *index;
+} Entries;
+
+INLINE Entries entries_of(const Compressed *x, ptrdiff_t row, int32_t position) {
+    const ptrdiff_t at = row * x->capacity + position;
+    return (Entries){(const real *)x->value + at, x->index + at};
+}
+
+/* A band's share of a row is short and far from the next row's, which the processor cannot foresee. */
+INLINE void prefetch_entries(const Compressed *x, const int32_t *cursors, ptrdiff_t row, ptrdiff_t row_end) {
+    if (row + ROWS_AHEAD >= row_end) return;
+    const Entries later = entries_of(x, row + ROWS_AHEAD, cursors[row + ROWS_AHEAD]);
+    PREFETCH(later.index);
+    PREFETCH(later.value);
+}
+
 INLINE void add_scaled_row(int vectors, real x, const real *row, vec *sums) {
     UNROLL for (int v = 0; v < vectors; v++) sums[v] = vmadd(vset(x), vload(row + v * LANES), sums[v]);
 }
 
 /* A narrow strip keeps several chains of sums, or it would wait on each multiply-add in turn. */
-INLINE void sparse_row(int vectors, const real *value, const int32_t *index, int32_t count, Matrix strip,
-                       real *out) {
+INLINE void sparse_row(int vectors, Entries x, int32_t count, Matrix strip, real *out, Lookahead *ahead) {
     const int chains = vectors <= 2 ? 4 : vectors <= 4 ? 2 : 1;
+    uintptr_t at = ahead->at, stop = ahead->stop;
     vec sums[STRIP_VECTORS];
     int32_t k = 0;
     UNROLL for (int v = 0; v < chains * vectors; v++) sums[v] = vzero();
-    for (; k + chains <= count; k += chains)
+    for (; k + chains <= count; k += chains) {
+        fetch_bytes(&at, stop, chains * FETCHED_BYTES);
         UNROLL for (int c = 0; c < chains; c++)
-            add_scaled_row(vectors, value[k + c], row_of(strip, index[k + c]), sums + c * vectors);
-    for (; k < count; k++) add_scaled_row(vectors, value[k], row_of(strip, index[k]), sums);
+            add_scaled_row(vectors, x.value[k + c], row_of(strip, x.index[k + c]), sums + c * vectors);
+    }
+    for (; k < count; k++) add_scaled_row(vectors, x.value[k], row_of(strip, x.index[k]), sums);
     UNROLL for (int v = 0; v < vectors; v++) {
         UNROLL for (int c = 1; c < chains; c++) sums[v] = vadd(sums[v], sums[c * vectors + v]);
         vstore(out + v * LANES, sums[v]);
     }
+    ahead->at = at;
 }
 
-static void sparse_product(const Compressed *x, Matrix right, const End *end, const Block *block) {
+static void sparse_product(const Compressed *x, Matrix right, const End *end, const Block *block,
+                           Lookahead *ahead) {
     const Matrix strip = {(real *)right.data + block->vector * LANES, right.stride};
     real sums[STRIP_VECTORS * LANES];
     for (ptrdiff_t row = block->row; row < block->row_end; row++) {
-        const real *value = (const real *)x->value + row * x->capacity;
-        const int32_t *index = x->index + row * x->capacity;
-#define CASE(vectors) case vectors: sparse_row(vectors, value, index, x->count[row], strip, sums); break;
+        reach_next_row(ahead);
+#define CASE(vectors) case vectors: sparse_row(vectors, entries_of(x, row, 0), x->count[row], strip, sums, ahead); break;
         switch (block->vectors) { EACH_STRIP_WIDTH(CASE) default: return; }
 #undef CASE
-        finish_block(end, &(Block){row, row + 1, block->vector, block->vectors}, sums);
+        finish_block(end, &(Block){row, row + 1, block->vector, block->vectors}, (Matrix){sums, 0});
     }
 }
 
-/* Adds scale * x[r][i] * right[r] to row i - block->row of `to`, for each i in the block.
+/* Adds scale * x[r][i] * right[r] to row i - block.row of `to`, for each i in the block.
  * A row's cursor points at its first index in the block, and moves on past the last. */
-INLINE void scatter_of_width(int vectors, Compressed x, ptrdiff_t rows, Matrix right, real scale,
-                             Block block, Matrix to, int32_t *cursors) {
-    for (ptrdiff_t r = 0; r < rows; r++) {
-        const real *value = (const real *)x.value + r * x.capacity;
-        const int32_t *index = x.index + r * x.capacity;
-        ptrdiff_t k = cursors[r];
-        if (index[k] >= block.row_end) continue;
+INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale, Block block, Matrix to,
+                          const End *end, Lookahead *ahead) {
+    const Compressed x = *left.x;
+    const Ending ending = ending_of(end, STEP);
+    for (ptrdiff_t r = 0; r < left.rows; r++) {
+        prefetch_entries(&x, left.cursors, r, left.rows);
+        if (end->prefetch && block.row + r < block.row_end)
+            prefetch_end(end->kind, vectors, &ending, block.row + r, block.vector);
+        const Entries entries = entries_of(&x, r, left.cursors[r]);
+        if (entries.index[0] >= block.row_end) continue;
         vec d[STRIP_VECTORS];
+        ptrdiff_t k = 0;
         UNROLL for (int v = 0; v < vectors; v++)
             d[v] = vmul(vset(scale), vload(row_of(right, r) + (block.vector + v) * LANES));
+        reach_next_row(ahead);
+        uintptr_t at = ahead->at, stop = ahead->stop;
         do {
-            real *sums = row_of(to, index[k] - block.row);
-            vec input = vset(value[k]);
+            real *sums = row_of(to, entries.index[k] - block.row);
+            const vec input = vset(entries.value[k]);
+            fetch_bytes(&at, stop, 2 * FETCHED_BYTES);
             UNROLL for (int v = 0; v < vectors; v++)
                 vstore(sums + v * LANES, vmadd(input, d[v], vload(sums + v * LANES)));
-        } while (index[++k] < block.row_end);
-        cursors[r] = (int32_t)k;
+        } while (entries.index[++k] < block.row_end);
+        ahead->at = at;
+        left.cursors[r] += (int32_t)k;
     }
 }
 
-OUT_OF_LINE void scatter(const Compressed *x, ptrdiff_t rows, Matrix right, real scale, const Block *block,
-                         Matrix to, int32_t *cursors) {
-#define CASE(vectors) case vectors: scatter_of_width(vectors, *x, rows, right, scale, *block, to, cursors); break;
+OUT_OF_LINE void scatter(const SparseLeft *left, Matrix right, real scale, const Block *block, Matrix to,
+                         const End *end, Lookahead *ahead) {
+#define CASE(vectors) case vectors: scatter_strip(vectors, *left, right, scale, *block, to, end, ahead); break;
     switch (block->vectors) { EACH_STRIP_WIDTH(CASE) }
 #undef CASE
 }
@@ -76,21 +109,22 @@ INLINE int32_t first_at_least(const int32_t *index, int32_t count, ptrdiff_t wan
 }
 
 /* Plain SGD adds straight into the weights, and touches only those of non-zero inputs. Any other
- * rule moves every weight, so its gradient is gathered in `sums`, `sums_rows` rows at a time. */
-static void sparse_step(const Compressed *x, ptrdiff_t rows, Matrix right, const End *end, const Block *block,
-                        void *sums, ptrdiff_t sums_rows, int32_t *cursors) {
-    const ptrdiff_t width = block->vectors * LANES;
-    for (ptrdiff_t r = 0; r < rows; r++)
-        cursors[r] = first_at_least(x->index + r * x->capacity, x->count[r], block->row);
-    if (is_plain_sgd(&end->rule)) {
-        Matrix weights = {(real *)end->out + block->row * end->stride + block->vector * LANES, end->stride};
-        scatter(x, rows, right, (real)-end->rule.rate, block, weights, cursors);
-        return;
-    }
-    for (Block group = *block; group.row < block->row_end; group.row += sums_rows) {
-        group.row_end = smaller(group.row + sums_rows, block->row_end);
-        memset(sums, 0, (size_t)((group.row_end - group.row) * width) * sizeof(real));
-        scatter(x, rows, right, 1, &group, (Matrix){sums, width}, cursors);
-        finish_block(end, &group, sums);
+ * rule moves every weight, so each band's gradient is summed first. */
+static void sparse_step(const SparseLeft *left, Matrix right, const End *end, const Block *block,
+                        Lookahead *ahead) {
+    const Compressed *x = left->x;
+    const Matrix sums = {left->sums, block->vectors * LANES};
+    for (ptrdiff_t r = 0; r < left->rows; r++)
+        left->cursors[r] = first_at_least(x->index + r * x->capacity, x->count[r], block->row);
+    for (Block band = *block; band.row < block->row_end; band.row += left->band) {
+        band.row_end = smaller(band.row + left->band, block->row_end);
+        if (is_plain_sgd(&end->rule)) {
+            const Matrix weights = {(real *)end->out + band.row * end->stride + band.vector * LANES, end->stride};
+            scatter(left, right, (real)-end->rule.rate, &band, weights, end, ahead);
+        } else {
+            memset(sums.data, 0, (size_t)((band.row_end - band.row) * sums.stride) * sizeof(real));
+            scatter(left, right, 1, &band, sums, end, ahead);
+            finish_block(end, &band, sums);
+        }
     }
 }

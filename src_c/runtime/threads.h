@@ -76,14 +76,14 @@ static inline double seconds_now(void) {
 #endif
 
 /* OpenMP's own barrier either sleeps, which costs more than a small step, or spins for
- * milliseconds while the thread it waits for wants the same core. This one spins for some tens of
- * microseconds and then offers the core. It also serves a part of a team. */
-static inline void meet(Counter *arrivals, int rank, int size) {
+ * milliseconds while the thread it waits for wants the same core. This one spins as often as it is
+ * told and then offers the core. It also serves a part of a team. */
+static inline void meet(Counter *arrivals, int rank, int size, int patience) {
     const int64_t round = counter_read(arrivals + rank) + 1;
     counter_write(arrivals + rank, round);
     for (int other = 0, spins = 0; other < size; other++)
         while (counter_read(arrivals + other) < round) {
-            if (spins < 2000) {
+            if (spins < patience) {
                 spins++;
                 SPIN_PAUSE();
             } else yield_core();

@@ -3,6 +3,8 @@
 
 #include <immintrin.h>
 
+#include "set_bits.h"
+
 typedef BY_WIDTH(__m256, __m256d) vec;
 #define LANES (256 / REAL_BITS)
 #define REGISTERS 16
@@ -26,6 +28,7 @@ INLINE vec vadd(vec a, vec b) { return OP(add)(a, b); }
 INLINE vec vsub(vec a, vec b) { return OP(sub)(a, b); }
 INLINE vec vmul(vec a, vec b) { return OP(mul)(a, b); }
 INLINE vec vdiv(vec a, vec b) { return OP(div)(a, b); }
+INLINE vec vreciprocal(vec x) { return vdiv(vset(1), x); }
 INLINE vec vsqrt(vec x) { return OP(sqrt)(x); }
 INLINE vec vmadd(vec a, vec b, vec c) { return OP(fmadd)(a, b, c); }
 INLINE vec vmax(vec a, vec b) { return OP(max)(a, b); }
@@ -64,30 +67,28 @@ INLINE vec vzip_high(vec a, vec b) {
     return OP(permute2f128)(OP(unpacklo)(a, b), OP(unpackhi)(a, b), 0x31);
 }
 
-/* Writes first + the numbers of the bits set among four, and returns the bare numbers. */
-INLINE __m128i store_set_bits(unsigned bits, int32_t first, int32_t *index) {
-    static const int32_t set_bits[16][4] = {
-        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
-        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3},
-    };
-    __m128i lanes = _mm_loadu_si128((const __m128i *)set_bits[bits]);
-    _mm_storeu_si128((__m128i *)index, _mm_add_epi32(lanes, _mm_set1_epi32(first)));
-    return lanes;
+INLINE unsigned vnonzero(vec x) { return (unsigned)OP(movemask)(OP(cmp)(x, vzero(), _CMP_NEQ_UQ)); }
+
+INLINE __m128i lanes_of(unsigned bits) { return _mm_loadu_si128((const __m128i *)set_bits[bits & 15]); }
+
+INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
+    _mm_storeu_si128((__m128i *)to, _mm_add_epi32(lanes_of(bits), _mm_set1_epi32(first)));
+#if REAL_BITS == 32
+    to += count_of_bits[bits & 15];
+    _mm_storeu_si128((__m128i *)to, _mm_add_epi32(lanes_of(bits >> 4), _mm_set1_epi32(first + 4)));
+#endif
+    return _mm_popcnt_u32(bits);
 }
 
-INLINE int vcompress(vec x, int32_t first, real *value, int32_t *index) {
-    unsigned kept = (unsigned)OP(movemask)(OP(cmp)(x, vzero(), _CMP_NEQ_UQ));
-    __m128i lanes = store_set_bits(kept & 15, first, index);
+INLINE void vcompress(unsigned bits, vec x, real *to) {
 #if REAL_BITS == 32
-    int low = _mm_popcnt_u32(kept & 15);
-    _mm_storeu_ps(value, _mm_permutevar_ps(_mm256_castps256_ps128(x), lanes));
-    lanes = store_set_bits(kept >> 4, first + 4, index + low);
-    _mm_storeu_ps(value + low, _mm_permutevar_ps(_mm256_extractf128_ps(x, 1), lanes));
+    _mm_storeu_ps(to, _mm_permutevar_ps(_mm256_castps256_ps128(x), lanes_of(bits)));
+    to += count_of_bits[bits & 15];
+    _mm_storeu_ps(to, _mm_permutevar_ps(_mm256_extractf128_ps(x, 1), lanes_of(bits >> 4)));
 #else
     /* Lane k is the pair of 32-bit words 2k and 2k + 1. */
-    __m256i even = _mm256_slli_epi64(_mm256_cvtepi32_epi64(lanes), 1);
+    __m256i even = _mm256_slli_epi64(_mm256_cvtepi32_epi64(lanes_of(bits)), 1);
     __m256i odd = _mm256_slli_epi64(_mm256_add_epi64(even, _mm256_set1_epi64x(1)), 32);
-    vstore(value, FROM_BITS(_mm256_permutevar8x32_epi32(TO_BITS(x), _mm256_or_si256(even, odd))));
+    vstore(to, FROM_BITS(_mm256_permutevar8x32_epi32(TO_BITS(x), _mm256_or_si256(even, odd))));
 #endif
-    return _mm_popcnt_u32(kept);
 }

@@ -30,6 +30,15 @@ INLINE vec vmin(vec a, vec b) { return OP(min)(a, b); }
 INLINE vec vif_greater(vec a, vec b, vec x, vec y) {
     return OP(mask_blend)(COMPARE(a, b, _CMP_GT_OQ), y, x);
 }
+
+/* An estimate and Newton's steps, which leave the divider free for square roots. */
+INLINE vec vreciprocal(vec x) {
+    vec estimate = OP(rcp14)(x);
+    for (int step = 0; step < BY_WIDTH(1, 2); step++)
+        estimate = vmadd(OP(fnmadd)(x, estimate, vset(1)), estimate, estimate);
+    return estimate;
+}
+
 INLINE real vsum(vec x) { return OP(reduce_add)(x); }
 INLINE real vlargest(vec x) { return OP(reduce_max)(x); }
 
@@ -52,18 +61,19 @@ INLINE vec zip_from(vec a, vec b, int lane) {
 INLINE vec vzip_low(vec a, vec b) { return zip_from(a, b, 0); }
 INLINE vec vzip_high(vec a, vec b) { return zip_from(a, b, LANES / 2); }
 
-/* Compresses in registers: the form that writes to memory is microcoded on Zen 4. */
-INLINE int vcompress(vec x, int32_t first, real *value, int32_t *index) {
-    lane_mask kept = COMPARE(x, vzero(), _CMP_NEQ_UQ);
-    vstore(value, OP(maskz_compress)(kept, x));
+INLINE unsigned vnonzero(vec x) { return COMPARE(x, vzero(), _CMP_NEQ_UQ); }
+
+/* These compress in registers: the form that writes to memory is microcoded on Zen 4. */
+INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
 #if REAL_BITS == 32
     __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     lanes = _mm512_add_epi32(lanes, _mm512_set1_epi32(first));
-    _mm512_storeu_si512(index, _mm512_maskz_compress_epi32(kept, lanes));
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32((lane_mask)bits, lanes));
 #else
     __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     lanes = _mm256_add_epi32(lanes, _mm256_set1_epi32(first));
-    _mm256_storeu_si256((__m256i *)index, _mm256_maskz_compress_epi32(kept, lanes));
+    _mm256_storeu_si256((__m256i *)to, _mm256_maskz_compress_epi32((lane_mask)bits, lanes));
 #endif
-    return _mm_popcnt_u32(kept);
+    return _mm_popcnt_u32(bits);
 }
+INLINE void vcompress(unsigned bits, vec x, real *to) { vstore(to, OP(maskz_compress)((lane_mask)bits, x)); }

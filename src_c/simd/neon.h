@@ -3,6 +3,8 @@
 
 #include <arm_neon.h>
 
+#include "set_bits.h"
+
 typedef BY_WIDTH(float32x4_t, float64x2_t) vec;
 #define LANES (128 / REAL_BITS)
 #define REGISTERS 32
@@ -33,6 +35,7 @@ INLINE vec vadd(vec a, vec b) { return OP(vaddq)(a, b); }
 INLINE vec vsub(vec a, vec b) { return OP(vsubq)(a, b); }
 INLINE vec vmul(vec a, vec b) { return OP(vmulq)(a, b); }
 INLINE vec vdiv(vec a, vec b) { return OP(vdivq)(a, b); }
+INLINE vec vreciprocal(vec x) { return vdiv(vset(1), x); }
 INLINE vec vsqrt(vec x) { return OP(vsqrtq)(x); }
 INLINE vec vmadd(vec a, vec b, vec c) { return OP(vfmaq)(c, a, b); }
 INLINE vec vmax(vec a, vec b) { return OP(vmaxq)(a, b); }
@@ -54,14 +57,18 @@ INLINE vec vexponent(vec x) {
 INLINE vec vzip_low(vec a, vec b) { return OP(vzip1q)(a, b); }
 INLINE vec vzip_high(vec a, vec b) { return OP(vzip2q)(a, b); }
 
-INLINE int vcompress(vec x, int32_t first, real *value, int32_t *index) {
+INLINE unsigned vnonzero(vec x) {
+    static const real_bits lane_bits[4] = {1, 2, 4, 8};
+    return (unsigned)ON_BITS(vaddvq)(ON_BITS(vbicq)(ON_BITS(vld1q)(lane_bits), OP(vceqzq)(x)));
+}
+
+INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
+    for (int i = 0; i < LANES; i++) to[i] = first + set_bits[bits][i];
+    return count_of_bits[bits];
+}
+
+INLINE void vcompress(unsigned bits, vec x, real *to) {
     real lanes[LANES];
-    int kept = 0;
     vstore(lanes, x);
-    for (int i = 0; i < LANES; i++) {
-        value[kept] = lanes[i];
-        index[kept] = first + i;
-        kept += lanes[i] != 0;
-    }
-    return kept;
+    for (int i = 0; i < LANES; i++) to[i] = lanes[set_bits[bits][i]];
 }

@@ -20,6 +20,7 @@ INLINE vec vadd(vec a, vec b) { return a + b; }
 INLINE vec vsub(vec a, vec b) { return a - b; }
 INLINE vec vmul(vec a, vec b) { return a * b; }
 INLINE vec vdiv(vec a, vec b) { return a / b; }
+INLINE vec vreciprocal(vec x) { return vdiv(vset(1), x); }
 INLINE vec vsqrt(vec x) { return BY_WIDTH(sqrtf, sqrt)(x); }
 INLINE vec vmadd(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec vmax(vec a, vec b) { return a > b ? a : b; }
@@ -46,8 +47,6 @@ INLINE vec vexponent(vec x) {
 INLINE vec vzip_low(vec a, vec b) { return (void)b, a; }
 INLINE vec vzip_high(vec a, vec b) { return (void)a, b; }
 
-INLINE int vcompress(vec x, int32_t first, real *value, int32_t *index) {
-    *value = x;
-    *index = first;
-    return x != 0;
-}
+INLINE unsigned vnonzero(vec x) { return x != 0; }
+INLINE int vlist(unsigned bits, int32_t first, int32_t *to) { return *to = first, (int)bits; }
+INLINE void vcompress(unsigned bits, vec x, real *to) { (void)bits, *to = x; }

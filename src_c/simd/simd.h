@@ -6,6 +6,7 @@
  *   vzero, vset, vload, vstore      loads and stores need no alignment
  *   vload_first, vstore_first       the first n <= LANES elements; other lanes load as zero
  *   vadd, vsub, vmul, vdiv, vsqrt
+ *   vreciprocal(x)                  1 / x to within 1 ULP, for finite x other than 0
  *   vmadd(a, b, c)                  a * b + c
  *   vmax(a, b), vmin(a, b)          a NaN in b comes through
  *   vif_greater(a, b, x, y)         a > b ? x : y
@@ -13,8 +14,10 @@
  *   vpow2(n)                        2^n for whole n; 0 at -EXPONENT_BIAS, infinite at EXPONENT_BIAS + 1
  *   vexponent(x)                    floor(log2(x)) for positive, normal x
  *   vzip_low(a, b), vzip_high(a, b) the interleaved first or second halves
- *   vcompress(x, first, v, i)       writes the non-zero lanes to v and first + their numbers to i,
- *                                   and returns how many; may write LANES entries of each
+ *   vnonzero(x)                     one bit for each lane that is not zero
+ *   vlist(bits, first, to)          writes first + the number of each set bit; returns how many
+ *   vcompress(bits, x, to)          writes the lanes whose bits are set
+ *                                   (these two may write LANES entries, whatever the bits)
  */
 #pragma once
 

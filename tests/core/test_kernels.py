@@ -50,7 +50,7 @@ def check_training(model, rows, batch, optimizer, density=1.0, as_input=np.asarr
     assert_close(trained, flat(textbook.weights, textbook.biases), tolerance)
 
 
-@pytest.mark.parametrize(("rows", "density"), [(1, 1.0), (15, 1.0), (15, 0.05)])
+@pytest.mark.parametrize(("rows", "density"), [(1, 1.0), (3, 1.0), (15, 1.0), (15, 0.2), (15, 0.02)])
 def test_every_width(dtype, rows, density):
     for width in WIDTHS:
         model = fastnn.MLP([width + 16, width, width, width + 1], "sigmoid", dtype=dtype)
@@ -82,13 +82,14 @@ def test_every_loss_around_a_vectors_edge(dtype, loss):
     [
         ([20, 70, 19, 3], 50, 13, 1.0),
         ([200, 150, 3], 90, 40, 0.04),
+        ([333, 100, 3], 130, 59, 0.18),  # tiles skip zeros, in two halves
         ([60, 20, 4], 9, 1, 0.2),
         ([4, 9, 3], 2100, 1000, 1.0),  # split into parts
         ([40, 9, 3], 1100, 1000, 0.03),
     ],
 )
 def test_every_rule(dtype, optimizer, regularised, sizes, rows, batch, density):
-    weights = np.linspace(0.5, 2, rows)
+    weights = np.linspace(0.5, 1.5, rows)
     settings = {"l2": 0.3, "weight_decay": 0.2, "sample_weight": weights} if regularised else {}
     model = fastnn.MLP(sizes, "tanh", dtype=dtype)
     check_training(model, rows, batch, optimizer, density, **settings)
@@ -102,7 +103,7 @@ def test_weights_beyond_the_cache(dtype, batch):
 
 
 @pytest.mark.parametrize("optimizer", [OPTIMIZERS[0], OPTIMIZERS[-1]])
-@pytest.mark.parametrize("density", [0.0, 0.02, 0.9])
+@pytest.mark.parametrize("density", [0.0, 0.02, 0.2, 0.9])
 @pytest.mark.parametrize("batch", [1, 2, 30])
 def test_scipy_input(dtype, optimizer, density, batch):
     model = fastnn.MLP([300, 140, 3], "tanh", dtype=dtype)
@@ -110,7 +111,7 @@ def test_scipy_input(dtype, optimizer, density, batch):
     check_training(model, 2 * batch + 1, batch, optimizer, density, scipy.sparse.csr_array)
 
 
-@pytest.mark.parametrize("density", [1.0, 0.05])
+@pytest.mark.parametrize("density", [1.0, 0.2, 0.02])
 def test_a_rows_result_does_not_depend_on_its_position(dtype, density):
     model = fastnn.MLP([90, 70, 20, 5], "tanh", dtype=dtype)
     X, _, _ = examples(model, 229, density)

@@ -49,10 +49,11 @@ class Textbook:
         return abs(a - t), np.sign(a - t) * slope
 
     def gradients(self, X, targets, row_weights=None, l2=0.0):
+        """The rows' weights have a mean of 1 over all the data."""
         row_weights = np.ones(len(X)) if row_weights is None else row_weights
         sums, outputs = self.layers(X)
         losses, d = self.compare(sums[-1], outputs[-1], targets)
-        total = row_weights.sum()
+        total = len(X)
         loss = row_weights @ losses.sum(axis=1) + l2 / 2 * sum((w**2).sum() for w in self.weights)
         d, d_weights, d_biases = d * row_weights[:, None] / total, [], []
         for layer in reversed(range(len(self.weights))):

@@ -1,0 +1,8 @@
+from fastnn.core.examples cimport Inputs
+from fastnn.core.kernels cimport Rule
+from fastnn.core.layout cimport Layout
+
+
+cdef double choose_kernels(
+    Layout* layout, Inputs inputs, Py_ssize_t rows, const Rule* rule
+) except -1
