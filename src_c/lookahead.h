@@ -39,8 +39,10 @@ INLINE void fetch_lines(Lookahead *ahead, int lines) {
     }
 }
 
-/* For inner loops: has no branch, and stays within the current row. */
-INLINE void fetch_bytes(uintptr_t *at, uintptr_t stop, int bytes) {
-    PREFETCH_FOR_LATER((const void *)*at);
-    *at += *at < stop ? (uintptr_t)bytes : 0;
+/* For inner loops: these have no branch, and stay within the current row. */
+INLINE uintptr_t bytes_on(const Lookahead *ahead, ptrdiff_t bytes) {
+    const uintptr_t at = ahead->at + (uintptr_t)bytes;
+    return at < ahead->stop ? at : ahead->stop;
 }
+
+INLINE void fetch_at(const Lookahead *ahead, ptrdiff_t bytes) { PREFETCH_FOR_LATER((const void *)bytes_on(ahead, bytes)); }

@@ -67,6 +67,11 @@ INLINE real separate_losses(int kind, int output, const real *z, const Wanted *w
     return vsum(sum);
 }
 
+INLINE void prefetch_target(const Targets *targets, ptrdiff_t example) {
+    if (targets->labels) PREFETCH(targets->labels + example);
+    else PREFETCH((const real *)targets->values + example * targets->width);
+}
+
 INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, ptrdiff_t rows, Matrix z,
                           double scale, Matrix d_z, double *losses) {
     const ptrdiff_t n = targets->width;
@@ -75,8 +80,9 @@ INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, 
     real largest[GROUP], masses[GROUP], sums[GROUP] = {0};
     ptrdiff_t places[GROUP];
     double weights[GROUP];
-    for (ptrdiff_t i = 0; i < rows; i++) { /* first, so that the cache misses overlap */
+    for (ptrdiff_t i = 0; i < rows; i++) {
         const ptrdiff_t example = picked(picks, i);
+        if (picks->order && picks->first + i + GROUP < picks->end) prefetch_target(targets, picked(picks, i + GROUP));
         places[i] = targets->labels ? targets->labels[example] : example * n;
         weights[i] = targets->weights ? scale * targets->weights[example] : scale;
     }

@@ -13,17 +13,16 @@ INLINE void close_row(const Compressed *to, ptrdiff_t row, ptrdiff_t count) {
     to->index[row * to->capacity + count] = INT32_MAX;
 }
 
-INLINE int append(vec x, int32_t first, real *value, int32_t *index) {
+INLINE int append(vec x, ptrdiff_t first, real *value, int32_t *index) {
     const unsigned bits = vnonzero(x);
     vcompress(bits, x, value);
-    return vlist(bits, first, index);
+    return vlist(bits, (int32_t)first, index);
 }
 
 INLINE void compress_row(const real *from, ptrdiff_t width, const Compressed *to, ptrdiff_t row) {
     real *value = (real *)to->value + row * to->capacity;
     int32_t *index = to->index + row * to->capacity;
-    ptrdiff_t count = 1;
-    int32_t j = 0;
+    ptrdiff_t count = 1, j = 0;
     open_row(to, row);
     for (; j + LANES <= width; j += LANES) count += append(vload(from + j), j + 1, value + count, index + count);
     if (j < width) count += append(vload_first(from + j, width - j), j + 1, value + count, index + count);

@@ -34,12 +34,12 @@ INLINE void add_scaled_row(int vectors, real x, const real *row, vec *sums) {
 /* A narrow strip keeps several chains of sums, or it would wait on each multiply-add in turn. */
 INLINE void sparse_row(int vectors, Entries x, int32_t count, Matrix strip, real *out, Lookahead *ahead) {
     const int chains = vectors <= 2 ? 4 : vectors <= 4 ? 2 : 1;
-    uintptr_t at = ahead->at, stop = ahead->stop;
+    const Lookahead from = *ahead;
     vec sums[STRIP_VECTORS];
-    int32_t k = 0;
+    ptrdiff_t k = 0;
     UNROLL for (int v = 0; v < chains * vectors; v++) sums[v] = vzero();
     for (; k + chains <= count; k += chains) {
-        fetch_bytes(&at, stop, chains * FETCHED_BYTES);
+        fetch_at(&from, k * FETCHED_BYTES);
         UNROLL for (int c = 0; c < chains; c++)
             add_scaled_row(vectors, x.value[k + c], row_of(strip, x.index[k + c]), sums + c * vectors);
     }
@@ -48,7 +48,7 @@ INLINE void sparse_row(int vectors, Entries x, int32_t count, Matrix strip, real
         UNROLL for (int c = 1; c < chains; c++) sums[v] = vadd(sums[v], sums[c * vectors + v]);
         vstore(out + v * LANES, sums[v]);
     }
-    ahead->at = at;
+    ahead->at = bytes_on(&from, k * FETCHED_BYTES);
 }
 
 static void sparse_product(const Compressed *x, Matrix right, const End *end, const Block *block,
@@ -70,6 +70,8 @@ INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale
                           const End *end, Lookahead *ahead) {
     const Compressed x = *left.x;
     const Ending ending = ending_of(end, STEP);
+    const ptrdiff_t row_bytes = to.stride * (ptrdiff_t)sizeof(real);
+    const uintptr_t origin = (uintptr_t)to.data - (uintptr_t)(block.row * row_bytes);
     for (ptrdiff_t r = 0; r < left.rows; r++) {
         prefetch_entries(&x, left.cursors, r, left.rows);
         if (end->prefetch && block.row + r < block.row_end)
@@ -81,15 +83,15 @@ INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale
         UNROLL for (int v = 0; v < vectors; v++)
             d[v] = vmul(vset(scale), vload(row_of(right, r) + (block.vector + v) * LANES));
         reach_next_row(ahead);
-        uintptr_t at = ahead->at, stop = ahead->stop;
-        do {
-            real *sums = row_of(to, entries.index[k] - block.row);
+        const Lookahead from = *ahead;
+        for (ptrdiff_t i = entries.index[0]; i < block.row_end; i = entries.index[++k]) {
+            real *sums = (real *)(origin + (uintptr_t)(i * row_bytes));
             const vec input = vset(entries.value[k]);
-            fetch_bytes(&at, stop, 2 * FETCHED_BYTES);
+            fetch_at(&from, k * 2 * FETCHED_BYTES);
             UNROLL for (int v = 0; v < vectors; v++)
                 vstore(sums + v * LANES, vmadd(input, d[v], vload(sums + v * LANES)));
-        } while (entries.index[++k] < block.row_end);
-        ahead->at = at;
+        }
+        ahead->at = bytes_on(&from, k * 2 * FETCHED_BYTES);
         left.cursors[r] += (int32_t)k;
     }
 }

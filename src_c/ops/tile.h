@@ -59,7 +59,8 @@ INLINE void accumulate_fetching(int kind, int vectors, int listed, const Left *l
         accumulate(rows, vectors, listed, left, tile->row, panel, k, k + early_length, sums);
     }
     for (; k + STRETCH <= depth; k += STRETCH) {
-        UNROLL for (int i = 0; i < 4; i++) fetch_bytes(&ahead->at, ahead->stop, CACHE_LINE);
+        UNROLL for (int i = 0; i < 4; i++) fetch_at(ahead, i * CACHE_LINE);
+        ahead->at = bytes_on(ahead, 4 * CACHE_LINE);
         if (kind < STEP && !listed) {
             UNROLL for (int r = 0; r < rows; r++)
                 PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);

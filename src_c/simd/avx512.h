@@ -63,17 +63,18 @@ INLINE vec vzip_high(vec a, vec b) { return zip_from(a, b, LANES / 2); }
 
 INLINE unsigned vnonzero(vec x) { return COMPARE(x, vzero(), _CMP_NEQ_UQ); }
 
-/* These compress in registers: the form that writes to memory is microcoded on Zen 4. */
+/* These merge into a register. The form that writes to memory is microcoded on Zen 4, and the
+ * one that zeroes waits for whatever was in its register before. */
 INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
 #if REAL_BITS == 32
     __m512i lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     lanes = _mm512_add_epi32(lanes, _mm512_set1_epi32(first));
-    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32((lane_mask)bits, lanes));
+    _mm512_storeu_si512(to, _mm512_mask_compress_epi32(lanes, (lane_mask)bits, lanes));
 #else
     __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     lanes = _mm256_add_epi32(lanes, _mm256_set1_epi32(first));
-    _mm256_storeu_si256((__m256i *)to, _mm256_maskz_compress_epi32((lane_mask)bits, lanes));
+    _mm256_storeu_si256((__m256i *)to, _mm256_mask_compress_epi32(lanes, (lane_mask)bits, lanes));
 #endif
     return _mm_popcnt_u32(bits);
 }
-INLINE void vcompress(unsigned bits, vec x, real *to) { vstore(to, OP(maskz_compress)((lane_mask)bits, x)); }
+INLINE void vcompress(unsigned bits, vec x, real *to) { vstore(to, OP(mask_compress)(x, (lane_mask)bits, x)); }
