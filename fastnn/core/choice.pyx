@@ -5,7 +5,7 @@ Costs are rough counts of cycles per row, on a core that does two vector multipl
 
 from fastnn.core.kernels cimport SKIP_ROWS, ceil_div, is_plain_sgd
 from fastnn.core.layout cimport BAND_BYTES, LayerPlan
-from fastnn.core.network cimport Layer, Net, vectors_in
+from fastnn.core.network cimport vectors_in
 
 
 cdef double dense_cycles(const Layer* layer, Py_ssize_t rows) noexcept:
@@ -24,11 +24,16 @@ cdef double sparse_cycles(const Layer* layer, double density) noexcept:
     return (1 + density * layer.fan_in) * (2.0 * layer.panels.vectors + layer.strips.count)
 
 
+cdef Py_ssize_t summed_band(const Net* net, const Layer* layer) noexcept:
+    """The most rows of a strip whose sums fit a worker's scratch."""
+    cdef Py_ssize_t strip = (layer.strips.size + (layer.strips.longer > 0)) * net.kernels.lanes
+    return BAND_BYTES // (strip * net.kernels.element_bytes)
+
+
 cdef Py_ssize_t sparse_band(
     const Net* net, const Layer* layer, Py_ssize_t rows, double density, const Rule* rule
 ) noexcept:
-    cdef Py_ssize_t strip = (layer.strips.size + (layer.strips.longer > 0)) * net.kernels.lanes
-    cdef Py_ssize_t band = BAND_BYTES // (strip * net.kernels.element_bytes)
+    cdef Py_ssize_t band = summed_band(net, layer)
     # Plain SGD has no sums. Bands pay only if weights are used again, and rows have a few in each.
     if is_plain_sgd(rule) and (rows * density < 3 or band * density < 4):
         return 1 + layer.fan_in

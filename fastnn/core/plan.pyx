@@ -6,7 +6,7 @@ shape and the data alone, never from the number of threads.
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-from fastnn.core.choice cimport choose_kernels
+from fastnn.core.choice cimport choose_kernels, summed_band
 from fastnn.core.kernels cimport ADAM, MOMENTUM, ceil_div, is_plain_sgd, round_up
 from fastnn.core.layout cimport LayerPlan
 from fastnn.core.network cimport Layer, Net, vectors_in
@@ -183,6 +183,9 @@ cdef Plan plan_training(Inputs inputs, Py_ssize_t rows, Py_ssize_t batch, const 
     else:
         useful = split_batch(plan, batch, weight_bytes)
     layout.direct, layout.few_rows = layout.chunk_rows == batch, layout.chunk_rows <= 4
+    if not layout.direct:  # a gradient that is stored is summed first, whatever the rule
+        for number in range(net.depth):
+            layout.layers[number].band = summed_band(net, net.layers + number)
     layout.threads = choose_threads(plan, rows * layout.row_cycles, useful)
     choose_sharing(plan, moments)
     return plan

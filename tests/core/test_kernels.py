@@ -86,6 +86,7 @@ def test_every_loss_around_a_vectors_edge(dtype, loss):
         ([60, 20, 4], 9, 1, 0.2),
         ([4, 9, 3], 2100, 1000, 1.0),  # split into parts
         ([40, 9, 3], 1100, 1000, 0.03),
+        ([700, 130, 3], 1100, 1050, 0.002),  # a stored gradient over several bands
     ],
 )
 def test_every_rule(dtype, optimizer, regularised, sizes, rows, batch, density):
