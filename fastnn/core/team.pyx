@@ -117,7 +117,7 @@ cdef int run(Task* task, int threads, Pace* pace) except -1:
     cdef Team team = Team(
         size=threads,
         # libgomp recreates threads whenever the team's size changes, so spare ones join and idle.
-        launched=max(threads, cores),
+        launched=1 if threads == 1 else threads_to_launch(max(threads, cores)),
         # A core that is offered is lost for a time slice, so that is worth some 300 µs of spinning.
         patience=20_000 if threads <= cores else 100,
         arrivals=<Counter*>calloc(threads, sizeof(Counter)),

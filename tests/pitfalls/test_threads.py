@@ -1,3 +1,4 @@
+import ctypes.util
 import multiprocessing
 import os
 import signal
@@ -29,6 +30,7 @@ needs_a_team = pytest.mark.skipif(
     reason="counts OpenMP's threads, on Linux with two cores or more",
 )
 FOREVER = 10**9
+LLVM_RUNTIME = ctypes.util.find_library("omp") or ctypes.util.find_library("omp5")
 
 
 def train_large(interface):
@@ -46,6 +48,15 @@ def test_a_forked_child_trains_and_so_does_its_parent(interface):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         np.testing.assert_array_equal(pool.apply(train_large, [interface]), expected)
     np.testing.assert_array_equal(train_large(interface), expected)
+
+
+@needs_a_team
+@pytest.mark.skipif(not LLVM_RUNTIME or "LD_PRELOAD" in os.environ, reason="preloads LLVM's libomp")
+@pytest.mark.isolated(LD_PRELOAD=LLVM_RUNTIME or "", KMP_INIT_AT_FORK="FALSE")  # As scikit-learn.
+def test_a_forked_child_trains_under_llvms_runtime():
+    expected = train_large(Handle)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(train_large, [Handle]).get(60), expected)
 
 
 def test_forking_while_another_thread_trains():
