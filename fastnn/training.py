@@ -17,7 +17,7 @@ from fastnn.optimizers import Optimizer
 
 # The rows of an epoch in their order (None for all in turn), and its rate or one rate per step.
 Epoch: TypeAlias = tuple[NDArray[np.int64] | None, ArrayLike]
-# Called after each epoch; a true result ends training.
+# Called after each epoch. True ends training, but not a chance result such as that of `write`.
 Observer: TypeAlias = Callable[[History], object]
 
 
@@ -126,7 +126,7 @@ def run_epochs(
             history.validation_loss.append(loss)
             history.validation_score.append(score)
         verdicts = [observer(history) for observer in observers]
-        if any(verdicts):
+        if any(verdict is True or verdict is np.True_ for verdict in verdicts):
             break
     return history
 

@@ -166,6 +166,13 @@ def test_the_callback_sees_each_epoch_and_can_stop():
     assert seen == [(1, 1, 1), (2, 2, 2), (3, 3, 3)]
 
 
+@pytest.mark.parametrize(
+    ("result", "epochs"), [(np.True_, 1), (12, 3), ([0.5], 3), (np.ones(2), 3)]
+)
+def test_only_true_from_the_callback_stops_training(result, epochs):
+    assert len(small().fit(X, Y, 3, callback=lambda history: result).loss) == epochs
+
+
 def test_a_callback_that_raises_leaves_a_model_that_trains_on():
     model = small()
     with pytest.raises(ZeroDivisionError):
