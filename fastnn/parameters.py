@@ -1,5 +1,6 @@
 """A network's weights and biases as users see them, and their starting values."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -41,12 +42,17 @@ def biases_of(network: Network, buffer: NDArray[Any]) -> LiveArrays:
     return LiveArrays(block[0] for block in network.blocks(buffer))
 
 
+def glorot_bound(fan_in: int, fan_out: int, activation: str) -> float:
+    """The largest initial weight: Glorot's, with scikit-learn's narrower range for sigmoids."""
+    return math.sqrt((2 if activation == "sigmoid" else 6) / (fan_in + fan_out))
+
+
 def initialize(network: Network, hidden_activations: Sequence[str], seed: int | None) -> None:
-    """Glorot's uniform weights and biases, with scikit-learn's narrower range for sigmoids."""
+    """Draw uniform weights and biases, and the seed of shuffles and dropout."""
     generator = np.random.default_rng(seed)
     network.random_state = int(generator.integers(2**64, dtype=np.uint64))
     activations = [*hidden_activations, hidden_activations[-1] if hidden_activations else ""]
     for block, activation in zip(network.blocks(network.parameters), activations, strict=True):
-        bound = np.sqrt((2 if activation == "sigmoid" else 6) / (sum(block.shape) - 1))
+        bound = glorot_bound(len(block) - 1, block.shape[1], activation)
         for rows in np.array_split(block, 1 + block.size // 2**20):  # bounds the temporary
             rows[...] = generator.uniform(-bound, bound, rows.shape)

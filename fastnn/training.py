@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -23,13 +24,6 @@ Observer: TypeAlias = Callable[[History], object]
 
 class DivergenceError(ArithmeticError):
     """Training gave NaN or infinity. The model keeps the weights of the last finite epoch."""
-
-    @classmethod
-    def in_epoch(cls, number: int, rate: float) -> "DivergenceError":
-        return cls(
-            f"training diverged in epoch {number}, at a learning rate of {rate:g}: "
-            "lower the rate, or scale the data. The weights are those from before that epoch"
-        )
 
 
 @contextmanager
@@ -67,7 +61,36 @@ class Gradient:
         return self._trainer.run(None, 0.0)
 
 
-class Descent:
+class Guard:
+    """Runs epochs that change `state`, and undoes one that leaves it or its result not finite."""
+
+    def __init__(self, state: NDArray[Any]) -> None:
+        self._state, self._last_finite = state, np.empty_like(state)
+
+    def run(self, epoch: Callable[[], float], number: int, rates: ArrayLike) -> float:
+        np.copyto(self._last_finite, self._state)
+        result = 0.0
+        try:
+            result = epoch()
+        finally:  # after Ctrl-C too, the model must be usable
+            diverged = not (math.isfinite(result) and self._is_finite())
+            if diverged:
+                self._undo()
+        if diverged:
+            raise DivergenceError(
+                f"training diverged in epoch {number}, at a learning rate of {np.max(rates):g}: "
+                "lower the rate, or scale the data"
+            )
+        return result
+
+    def _is_finite(self) -> bool:
+        return bool(np.isfinite(self._state).all())
+
+    def _undo(self) -> None:
+        np.copyto(self._state, self._last_finite)
+
+
+class Descent(Guard):
     """An optimiser at work on some examples. Use it while holding `exclusive`.
 
     The network's moments are kept if they are the optimiser's kind. `reported_scale` multiplies
@@ -87,27 +110,24 @@ class Descent:
         self._trainer = Trainer(
             examples.inputs, examples.answers, batch_size, **optimizer._rule(), **settings
         )
-        self._last_finite = np.empty_like(self.network.parameters)
+        super().__init__(self.network.parameters)
         if len(self.network.moments) != optimizer.n_moments:
             restart_optimizer(self.network, optimizer.n_moments)
 
     def epoch(self, number: int, order: NDArray[np.int64] | None, rates: ArrayLike) -> float:
         """Run the rows in `order`; returns the mean loss, with its L2 penalty."""
-        np.copyto(self._last_finite, self.network.parameters)
-        loss = penalty = 0.0
-        try:
-            loss, penalty = self._trainer.run(order, rates)
-        finally:  # after Ctrl-C too, the model must be usable
-            diverged = not (math.isfinite(loss + penalty) and self.network.is_finite())
-            if diverged:
-                np.copyto(self.network.parameters, self._last_finite)
-                restart_optimizer(self.network, self.optimizer.n_moments)
-        if diverged:
-            raise DivergenceError(
-                f"training diverged in epoch {number}, at a learning rate of {np.max(rates):g}: "
-                "lower the rate, or scale the data"
-            )
+        return self.run(partial(self._descend, order, rates), number, rates)
+
+    def _descend(self, order: NDArray[np.int64] | None, rates: ArrayLike) -> float:
+        loss, penalty = self._trainer.run(order, rates)
         return loss * self.reported_scale + penalty
+
+    def _is_finite(self) -> bool:
+        return self.network.is_finite()  # without NumPy's temporary
+
+    def _undo(self) -> None:
+        super()._undo()
+        restart_optimizer(self.network, self.optimizer.n_moments)
 
 
 def run_epochs(

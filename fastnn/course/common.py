@@ -1,16 +1,13 @@
-"""What the perceptron and the graph share: reading examples, and surviving divergence."""
+"""What the perceptron and the graph share: reading examples and numbers."""
 
 import math
-from collections.abc import Callable
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn.core.network import Network
 from fastnn.inputs import numeric_array
-from fastnn.training import DivergenceError
 
 
 def new_reader(n_inputs: int) -> Network:
@@ -37,19 +34,3 @@ def read_targets(y: ArrayLike, rows: int, width: int) -> NDArray[np.float64]:
             f"X and a column for each output, not {targets.shape}"
         )
     return targets.reshape(rows, width)
-
-
-def guarded_epoch(
-    epoch: Callable[[], float], state: NDArray[Any], number: int, rate: float
-) -> float:
-    """Run an epoch that changes `state`, and undo it unless that and its result are finite."""
-    last_finite, result = state.copy(), 0.0
-    try:
-        result = epoch()
-    finally:  # after Ctrl-C too, the model must be usable
-        diverged = not (math.isfinite(result) and np.isfinite(state).all())
-        if diverged:
-            np.copyto(state, last_finite)
-    if diverged:
-        raise DivergenceError.in_epoch(number, rate)
-    return result

@@ -14,13 +14,13 @@ from fastnn.core.examples import Inputs
 from fastnn.core.graph import Backpropagation, evaluate
 from fastnn.core.predict import check_finite
 from fastnn.core.train import shuffled
-from fastnn.course.common import guarded_epoch, new_reader, read_targets
+from fastnn.course.common import new_reader, read_targets
 from fastnn.course.wiring import Edge, Name, Named, Wiring
 from fastnn.history import History
 from fastnn.inputs import read_inputs
 from fastnn.optimizers import SGD
 from fastnn.targets import refuse_rows
-from fastnn.training import exclusive
+from fastnn.training import Guard, exclusive
 
 _DEFAULT_STEPS = 20_000
 
@@ -178,10 +178,10 @@ class NeuronGraph:
                 self._velocity.fill(0)
             velocity = self._velocity if optimizer.momentum else None
             rule = (rate, optimizer.momentum, optimizer.nesterov, velocity)
+            guard = Guard(self._state)
             for number in range(1, history.epochs + 1):
                 order = shuffled(self._reader, inputs.rows) if shuffle and steps > 1 else None
-                epoch = partial(run.descend, order, *rule)
-                history.loss.append(guarded_epoch(epoch, self._state, number, rate))
+                history.loss.append(guard.run(partial(run.descend, order, *rule), number, rate))
             return history
 
     def _read(self, X: Any, shuffle: bool = False) -> tuple[Inputs, bool]:

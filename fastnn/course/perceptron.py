@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn.checks import non_negative, whole_number
 from fastnn.core.perceptron import learn, sums
 from fastnn.core.predict import check_finite
-from fastnn.course.common import finite_number, guarded_epoch, new_reader, read_targets
+from fastnn.course.common import finite_number, new_reader, read_targets
 from fastnn.inputs import column_names, numeric_array, read_inputs
 from fastnn.targets import refuse_rows
-from fastnn.training import exclusive
+from fastnn.training import Guard, exclusive
 
 
 @dataclass
@@ -117,10 +117,10 @@ class Perceptron:
             labels = read_targets(y, inputs.rows, 1)
             refuse_rows("y", np.abs(labels) == 1, "is not -1 or 1; for 0 and 1, pass 2 * y - 1")
             check_finite(inputs)
-            self.columns, result = columns, Convergence()
+            self.columns, result, guard = columns, Convergence(), Guard(self._parameters)
             epoch = partial(learn, inputs, labels, self._parameters, rate, self._has_bias)
             for number in range(1, epochs + 1):
-                result.mistakes.append(int(guarded_epoch(epoch, self._parameters, number, rate)))
+                result.mistakes.append(int(guard.run(epoch, number, rate)))
                 if result.converged:
                     break
             return result

@@ -22,7 +22,7 @@ from fastnn.neuralnet.drawing import Drawer
 from fastnn.neuralnet.feeding import Feeder
 from fastnn.neuralnet.neuron import Neuron, Values
 from fastnn.neuralnet.state import State
-from fastnn.training import DivergenceError
+from fastnn.training import DivergenceError, exclusive
 
 # Up to here, setting up the engine's loop takes longer than going through the methods.
 _FEW_EXAMPLES = 8
@@ -159,21 +159,16 @@ class NeuralNet:
         if len(examples) == 0 or len(examples) != len(labels):
             raise ValueError(f"got {len(examples)} examples and {len(labels)} labels")
         recipe = samples, float(learning_rate), examples, labels, Drawer(len(examples), order)
-        if not stepper.network.training_lock.acquire(blocking=False):
-            raise RuntimeError("this network is already being trained")
-        try:
-            with state.all_or_nothing():
-                if rounds * samples <= _FEW_EXAMPLES or self._is_customised():
-                    done = self._train_through_methods(rounds, *recipe)
-                else:
-                    done = Feeder(state, *recipe).run(rounds)
-                if not stepper.network.is_finite():
-                    raise DivergenceError(
-                        f"training diverged by round {done:,} at learning rate {learning_rate:g}, "
-                        "and was undone: lower the learning rate"
-                    )
-        finally:
-            stepper.network.training_lock.release()
+        with exclusive(stepper.network), state.all_or_nothing():
+            if rounds * samples <= _FEW_EXAMPLES or self._is_customised():
+                done = self._train_through_methods(rounds, *recipe)
+            else:
+                done = Feeder(state, *recipe).run(rounds)
+            if not stepper.network.is_finite():
+                raise DivergenceError(
+                    f"training diverged by round {done:,} at learning rate {learning_rate:g}, "
+                    "and was undone: lower the learning rate"
+                )
 
     def save(self, filename: str | os.PathLike[str]) -> None:
         """Write the network to a text file in the article's format, whole or not at all."""

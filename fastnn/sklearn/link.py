@@ -4,7 +4,6 @@ After a fit those lists hold views of the model, so edits in place need no help.
 them is copied into a new model, never into the old one: its views may still be in someone's hands.
 """
 
-import math
 import operator
 import zlib
 from collections.abc import Sequence
@@ -15,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastnn.checks import one_of
 from fastnn.mlp import MLP
-from fastnn.sklearn.settings import ACTIVATIONS
+from fastnn.parameters import glorot_bound
+from fastnn.sklearn.settings import engine_activation
 
 
 class Link:
@@ -46,7 +45,7 @@ def draw_parameters(
     """Initial weights and biases, from the same draws in the same order as scikit-learn's."""
     weights, biases = [], []
     for fan_in, fan_out in pairwise(sizes):
-        bound = math.sqrt((2 if activation == "logistic" else 6) / (fan_in + fan_out))
+        bound = glorot_bound(fan_in, fan_out, engine_activation(activation))
         block = generator.uniform(-bound, bound, (fan_in + 1, fan_out)).astype(dtype, copy=False)
         weights.append(block[:-1])
         biases.append(block[-1])
@@ -68,9 +67,7 @@ def model_from(
     if dtype is None:
         dtype = np.float32 if np.result_type(*weights, *biases) == np.float32 else np.float64
     sizes = [len(weights[0]), *(matrix.shape[1] for matrix in weights)]
-    model = MLP._blank(
-        sizes, ACTIVATIONS[one_of("activation", activation, ACTIVATIONS)], loss, dtype
-    )
+    model = MLP._blank(sizes, engine_activation(activation), loss, dtype)
     model.weights, model.biases = weights, biases
     if predecessor is not None and predecessor.sizes == model.sizes:
         model.training_state = predecessor.training_state

@@ -81,6 +81,10 @@ def check_settings(settings: Settings) -> None:
             raise ValueError(f"{name} must be True or False, not {getattr(settings, name)!r}")
 
 
+def engine_activation(activation: str) -> str:
+    return ACTIVATIONS[one_of("activation", activation, ACTIVATIONS)]
+
+
 def hidden_sizes(sizes: Any) -> list[int]:
     return [
         whole_number("each of hidden_layer_sizes", size)

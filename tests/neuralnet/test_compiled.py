@@ -225,7 +225,9 @@ def test_a_second_simultaneous_train_raises():
 
     net, errors = small_net(neuralnet), []
     net.train(20, 1, 0.1, Examples(EXAMPLES), LABELS)
-    assert {str(error) for error in errors} == {"this network is already being trained"}
+    assert {str(error) for error in errors} == {
+        "this model is already being trained by another call"
+    }
 
 
 @pytest.mark.parametrize(("form", "samples"), [("list", 1), ("np.array", 1), ("np.array", 10**12)])
