@@ -1,8 +1,11 @@
-"""Checks of single settings, with messages that name them."""
+"""Checks of settings and of rows, with messages that name them."""
 
 import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
@@ -34,3 +37,8 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
+
+
+def refuse_rows(name: str, good: NDArray[np.bool_], complaint: str) -> None:
+    if not good.all():
+        raise ValueError(f"row {np.argwhere(~good)[0, 0]} of {name} {complaint}")

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastnn.checks import non_negative
+from fastnn.checks import non_negative, refuse_rows
 from fastnn.core.examples import Answers
 from fastnn.core.network import Network
 from fastnn.core.predict import check_finite, predict
 from fastnn.inputs import read_inputs
-from fastnn.targets import ClassWeight, Head, refuse_rows
+from fastnn.targets import ClassWeight, Head
 
 
 class Examples:

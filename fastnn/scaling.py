@@ -6,6 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn.checks import refuse_rows
+from fastnn.inputs import numeric_array
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Scaling:
@@ -27,7 +30,12 @@ class Scaling:
     @classmethod
     def standardize(cls, X: ArrayLike) -> Self:
         """The scaling that gives each column of `X` mean 0 and, unless constant, deviation 1."""
-        X = np.asarray(X)
+        if hasattr(X, "tocsr"):
+            raise TypeError("centring would fill a sparse matrix: use Scaling(0, scale) instead")
+        X = numeric_array("X", X)
+        if X.ndim not in (1, 2) or len(X) == 0:
+            raise ValueError(f"X must have one row per example, but its shape is {X.shape}")
+        refuse_rows("X", np.isfinite(X), "holds NaN or infinity")
         mean, deviation = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
         # Rounding leaves a constant column a tiny deviation, which must not be blown up.
         return cls(mean, np.where(X.min(axis=0) == X.max(axis=0), 1.0, deviation))

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn.checks import refuse_rows
 from fastnn.core import kernels
 from fastnn.inputs import numeric_array
 from fastnn.scaling import Scaling
@@ -69,6 +70,8 @@ class Head:
         return head, numbers[:, None] if self.width == 1 else numbers
 
     def _are_labels(self, y: NDArray[Any]) -> bool:
+        if self.labels is None and (self.scaling is not None or self.loss == "poisson"):
+            return False  # plainly a regression
         if self.width > 1 or self.loss != "binary_cross_entropy":
             return self.width > 1
         soft = y.dtype.kind == "f" and ((y > 0) & (y < 1)).any() and ((y >= 0) & (y <= 1)).all()
@@ -172,11 +175,6 @@ class Head:
         if weights is not None and not weights.any():
             raise ValueError("the weights of the rows are all zero")
         return weights
-
-
-def refuse_rows(name: str, good: NDArray[np.bool_], complaint: str) -> None:
-    if not good.all():
-        raise ValueError(f"row {np.argwhere(~good)[0, 0]} of {name} {complaint}")
 
 
 def _are_whole(y: NDArray[Any]) -> bool:

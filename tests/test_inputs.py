@@ -64,3 +64,17 @@ def test_standardize_leaves_a_constant_column_small():
     assert_close([scaled[:, 0].mean(), scaled[:, 0].std()], [0, 1], 1e-12)
     assert np.abs(scaled[:, 1]).max() < 1e-12
     assert_close(scaling.undo(scaled), inputs, 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ([[1, 2], [3, np.nan]], "row 1 of X holds NaN"),
+        (FRAME.assign(e="text"), "must hold real numbers"),
+        (X[:0], "one row per example"),
+        (sparse.csr_array(X), "sparse matrix"),
+    ],
+)
+def test_standardize_names_what_it_cannot_read(inputs, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        Scaling.standardize(inputs)

@@ -120,3 +120,11 @@ def test_regression_in_the_targets_own_units(y):
 def test_bad_targets(loss, y, options, cause):
     with pytest.raises(ValueError, match=cause):
         small(loss=loss).fit(X[:3], y, **options)
+
+
+@pytest.mark.parametrize(("loss", "scaling"), [("poisson", None), ("squared_error", Scaling(1, 2))])
+def test_a_regression_with_too_many_outputs_does_not_take_counts_for_labels(loss, scaling):
+    model = small([4, 3], loss=loss)
+    model.target_scaling = scaling
+    with pytest.raises(ValueError, match="the network has 3 outputs"):
+        model.fit(X, Y, 1)

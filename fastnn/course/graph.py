@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.checks import whole_number
+from fastnn.checks import refuse_rows, whole_number
 from fastnn.core.examples import Inputs
 from fastnn.core.graph import Backpropagation, evaluate
 from fastnn.core.predict import check_finite
@@ -19,7 +19,6 @@ from fastnn.course.wiring import Edge, Name, Named, Wiring
 from fastnn.history import History
 from fastnn.inputs import read_inputs
 from fastnn.optimizers import SGD
-from fastnn.targets import refuse_rows
 from fastnn.training import Guard, exclusive
 
 _DEFAULT_STEPS = 20_000

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.checks import non_negative, whole_number
+from fastnn.checks import non_negative, refuse_rows, whole_number
 from fastnn.core.perceptron import learn, sums
 from fastnn.core.predict import check_finite
 from fastnn.course.common import finite_number, new_reader, read_targets
 from fastnn.inputs import column_names, numeric_array, read_inputs
-from fastnn.targets import refuse_rows
 from fastnn.training import Guard, exclusive
 
 

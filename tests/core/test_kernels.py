@@ -50,7 +50,9 @@ def check_training(model, rows, batch, optimizer, density=1.0, as_input=np.asarr
     assert_close(trained, flat(textbook.weights, textbook.biases), tolerance)
 
 
-@pytest.mark.parametrize(("rows", "density"), [(1, 1.0), (3, 1.0), (15, 1.0), (15, 0.2), (15, 0.02)])
+@pytest.mark.parametrize(
+    ("rows", "density"), [(1, 1.0), (3, 1.0), (15, 1.0), (15, 0.2), (15, 0.02)]
+)
 def test_every_width(dtype, rows, density):
     for width in WIDTHS:
         model = fastnn.MLP([width + 16, width, width, width + 1], "sigmoid", dtype=dtype)
