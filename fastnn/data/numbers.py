@@ -14,7 +14,7 @@ from fastnn.data.dataset import DataError
 SEPARATOR = "\x1f"
 
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?\s*")
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")
 
 
 def is_number(cell: str) -> bool:
@@ -32,7 +32,7 @@ class NumberParser:
     def __init__(self, delimiter: str) -> None:
         self._first_use: dict[str, str] = {}
         # Spreadsheets choose the semicolon because the comma is their decimal mark.
-        self._comma_is_decimal = delimiter == ";"
+        self._decimal_marks = {"," if delimiter == ";" else "."}
 
     def parse(
         self, lines: Sequence[str], rows: Sequence[int], names: Sequence[str]
@@ -55,18 +55,19 @@ class NumberParser:
         )
 
     def check_marks(self) -> None:
-        """Refuse, once all is read, commas that may separate thousands."""
+        """Refuse, once all is read, marks that may separate thousands."""
         point, comma = self._first_use.get("."), self._first_use.get(",")
         if point and comma:
             raise DataError(
                 f"{point} has a point and {comma} has a comma; "
                 "use one decimal mark, and no thousands separators"
             )
-        if comma and not self._comma_is_decimal:
-            raise DataError(
-                f"the comma in {comma} may mark thousands or decimals; "
-                "remove it, or write a decimal point"
-            )
+        for mark, name, other in (",", "comma", "point"), (".", "point", "comma"):
+            if mark in self._first_use and mark not in self._decimal_marks:
+                raise DataError(
+                    f"the {name} in {self._first_use[mark]} may mark thousands or decimals; "
+                    f"remove it, or write a decimal {other}"
+                )
 
     def _note_marks(self, text: str, rows: Sequence[int], names: Sequence[str]) -> None:
         for mark in ".,":
@@ -75,9 +76,10 @@ class NumberParser:
                 row, column = divmod(place, len(names))
                 cell = text.split(SEPARATOR)[place]
                 self._first_use[mark] = f"{cell!r} (row {rows[row]}, column {names[column]!r})"
-        if not self._comma_is_decimal and "," in text:
-            cells = text.split(SEPARATOR)
-            self._comma_is_decimal = any("," in c and not _THOUSANDS.fullmatch(c) for c in cells)
+            if mark not in self._decimal_marks and mark in text:
+                cells = text.split(SEPARATOR)
+                if any(mark in cell and not _THOUSANDS.fullmatch(cell) for cell in cells):
+                    self._decimal_marks.add(mark)
 
 
 def _check_cell(cell: str, where: str) -> None:

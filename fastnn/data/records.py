@@ -5,7 +5,7 @@ import gzip
 import statistics
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
@@ -50,12 +50,15 @@ class Records:
 
 
 @contextmanager
-def open_records(path: Path) -> Iterator[Records]:
-    """Open a table, skipping any title above its header and all empty rows."""
+def open_records(path: Path, expected: Sequence[str] = ()) -> Iterator[Records]:
+    """Open a table, skipping any title above its header and all empty rows.
+
+    A first row that holds all the `expected` names is the header, even if they are numbers.
+    """
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield _start(file)
+            yield _start(file, expected)
     except UnicodeDecodeError:
         raise DataError("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -67,7 +70,7 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _start(file: TextIO) -> Records:
+def _start(file: TextIO, expected: Sequence[str]) -> Records:
     head = file.readlines(_SNIFFED_CHARACTERS)
     head += islice(file, max(0, 6 - len(head)))
     delimiter = _sniff("".join(head)[: 10 * _SNIFFED_CHARACTERS])
@@ -78,7 +81,8 @@ def _start(file: TextIO) -> Records:
     start = _find_start(sample)
     titles, (_, first), rest = sample[:start], sample[start], sample[start + 1 :]
     width = _extent(first)
-    has_header = _is_header(first, rest)
+    is_expected = bool(expected) and set(expected) <= set(map(clean, first))
+    has_header = is_expected or _is_header(first, rest)
     if has_header:
         names, sample = [clean(cell) for cell in first[:width]], rest
     else:

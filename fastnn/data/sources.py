@@ -74,9 +74,9 @@ def load(
         if not len(train.y) and not labelled:
             return Data(train)
         train = _labelled(train)
-        if task is None and train.image_shape and train.y.dtype.kind in "ui":
+        if task is None and train.image_shape and targets.are_whole(train.y):
             task = "classification"
-        train = replace(train, y=targets.for_task(train.y, task))
+        train = replace(train, y=targets.for_task(train.y, task, train.target_name))
     if test is None and "test" not in (parts or ()):
         return Data(train)
     labels = None if train.is_regression else np.unique(train.y)

@@ -13,10 +13,14 @@ Task = Literal["classification", "regression"]
 _FEW_CODES = 20
 # Up to this many, counted without a gap from 0 or 1, could be either: letters, or ages.
 _MANY_CODES = 100
+_CLASS_NAMES = ("label", "labels", "class")
 
 
-def for_task(y: NDArray[Any], task: Task | None) -> NDArray[Any]:
-    """Return floats for regression, and integers or text for classes; `None` lets `y` decide."""
+def for_task(y: NDArray[Any], task: Task | None, name: str | None = None) -> NDArray[Any]:
+    """Return floats for regression, and integers or text for classes.
+
+    Without a `task`, the values and the target's `name` decide.
+    """
     if task not in (None, *get_args(Task)):
         raise ValueError(f"task must be 'classification' or 'regression', got {task!r}")
     if y.dtype.kind == "U":
@@ -25,13 +29,15 @@ def for_task(y: NDArray[Any], task: Task | None) -> NDArray[Any]:
         if task is None:
             _refuse_near_twins(y)
         return y
-    if (task or _guess_task(y)) == "regression":
+    if (task or _guess_task(y, name)) == "regression":
         return y.astype(np.float64)
     return y.astype(np.int64) if are_whole(y) else np.array(y.astype(str).tolist())
 
 
 def are_whole(y: NDArray[Any]) -> bool:
-    return y.dtype.kind in "ui" or bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
+    if y.dtype.kind != "f":
+        return y.dtype.kind in "ui"
+    return bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
 
 
 def fold(text: str) -> str:
@@ -50,15 +56,16 @@ def like_labels(y: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
     return np.array(spelled)[positions]
 
 
-def _guess_task(y: NDArray[Any]) -> Task:
+def _guess_task(y: NDArray[Any], name: str | None) -> Task:
     if not are_whole(y):
         return "regression"
     codes = np.unique(y)
     if len(codes) <= _FEW_CODES and 2 * len(codes) <= len(y):
         return "classification"
-    if len(codes) <= _MANY_CODES and codes[0] in (0, 1) and (np.diff(codes) == 1).all():
+    are_counted = len(codes) <= _MANY_CODES and codes[0] in (0, 1) and (np.diff(codes) == 1).all()
+    if are_counted or fold(name or "") in _CLASS_NAMES:
         raise DataError(
-            f"the targets are the whole numbers {codes[0]:g} to {codes[-1]:g}, which could be "
+            f"the targets are whole numbers from {codes[0]:g} to {codes[-1]:g}, which could be "
             "classes or a quantity; pass --task classification or --task regression"
         )
     return "regression"

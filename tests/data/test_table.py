@@ -27,6 +27,7 @@ def write(tmp_path):
 FORMS = {
     "clean": CLEAN,
     "decimal commas": EUROPEAN,
+    "semicolons and points": CLEAN.replace(",", ";"),
     "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
     "quoted decimal commas": '"' + EUROPEAN.replace(";", '","').replace("\n", '"\n"')[:-1],
     "spaces": CLEAN.replace(",", "   "),
@@ -81,6 +82,12 @@ def test_gzipped_table(write):
         (EUROPEAN.replace("1065", "1.065"), "one decimal mark"),
         (EUROPEAN.replace("1065", "1 065"), "row 2, column 'mass'.*remove its separators"),
         ('a,kind\n"1,065",red\n20,red\n', "may mark thousands or decimals"),
+        ("a;kind\n1.065;red\n20;red\n", "point in '1.065'.* may mark thousands or decimals"),
+        ("id,a,target\n" + "1,2,3.5\n" * 5 + "Total,10,17.5\n", "row 7 holds the totals"),
+        ('a,target\n1,"$1,200"\n2,$90\n', "row 2, column 'target'.*looks like a quantity"),
+        ("a,class\n" + "".join(f"1,{100 + i % 30}\n" for i in range(90)), "classes or a quantity"),
+        ("a,label,target\n1,cat,0\n2,dog,1\n", "say which column"),
+        ("a,sex,y\n1,f,0.5\n2,f,1.5\n", "say which column to predict, as in --target 'y'"),
         (CLEAN.replace("7,red", "7,Red"), "'Red' and 'red' look like one class"),
         (CLEAN.replace("mass", "length"), "2 columns are named 'length'"),
         ("a,b\n1,2.5\n3,4.5\n", "say which column to predict, as in --target 'b'"),
@@ -139,6 +146,7 @@ def test_kaggle_digits_are_images_of_bytes(write):
     header = ",".join(["label", *(f"pixel{i}" for i in range(9))])
     dataset = data.load(write(header + "\n3" + ",255" * 9 + "\n7" + ",0" * 9)).train
     assert (dataset.image_shape, dataset.X.dtype, dataset.y.tolist()) == ((3, 3), np.uint8, [3, 7])
+    assert dataset.task == "classification"
 
 
 @pytest.mark.parametrize(
@@ -171,3 +179,43 @@ def test_separate_test_file_and_ignored_column(write):
     loaded = data.load(train, test=test, ignore=["LENGTH"])
     assert (loaded.train.columns, loaded.train.ignored) == (("mass",), ("length",))
     assert (loaded.test.X.tolist(), loaded.test.y.tolist()) == ([[0.5]], ["red"])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "is_input"),
+    [
+        ("PassengerId", "7 3 9 4", False),
+        ("sample_id", "a1 b2 c3 d4", False),
+        ("Serial No.", "1 2 3 4", False),
+        ("index", "7 3 9 4", False),
+        ("store_id", "1 2 1 2", True),
+        ("index", "1.5 1.3 1.4 1.6", True),
+        ("room number", "7 3 9 4", True),
+        ("acid", "1 2 3 4", True),
+        ("day", "1 2 3 4", True),
+    ],
+)
+def test_identifiers_are_no_inputs(write, name, cells, is_input):
+    lines = zip([name, *cells.split()], CLEAN.splitlines(), strict=True)
+    dataset = data.load(write("".join(f"{cell},{line}\n" for cell, line in lines))).train
+    assert (name in dataset.columns, name in dataset.ignored) == (is_input, not is_input)
+
+
+def test_ignored_column_of_a_table_without_header_is_found_again(write):
+    path = write("901,red,1.5,20\n902,red,3,7\n")
+    train = data.load(path, target="2", ignore=["1"]).train
+    model = SimpleNamespace(**vars(MODEL) | {"columns": train.columns, "target_name": "2"})
+    assert data.load_for(model, path).X.tolist() == [[1.5, 20], [3, 7]]
+    assert data.load_for(model, write("1.5,20\n"), labelled=False).X.tolist() == [[1.5, 20]]
+    with pytest.raises(data.DataError, match="all the training file's columns or only inputs"):
+        data.load_for(model, write("901,1.5,20\n"), labelled=False)
+
+
+def test_header_of_numbers_is_no_example_to_predict(write):
+    model = SimpleNamespace(**vars(MODEL) | {"columns": ("400", "410")})
+    assert data.load_for(model, write("410,400\n3,5\n"), labelled=False).X.tolist() == [[5, 3]]
+
+
+def test_leading_zeros_far_down_are_kept(write):
+    path = write("a,target\n" + "1,12\n" * 100 + "1,007\n")
+    assert set(data.load(path).train.y) == {"12", "007"}
