@@ -13,7 +13,10 @@ from fastnn.extras import require
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".tif", ".tiff", ".webp"}
+SUFFIXES = {
+    *(".avif", ".bmp", ".gif", ".heic", ".jpeg", ".jpg", ".pbm"),
+    *(".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
+}
 MNIST_FILL = 20 / 28
 
 _Pixels = NDArray[np.float32]
@@ -72,8 +75,9 @@ def _read_grey(path: str | os.PathLike[str]) -> _Pixels:
             image.draft("L", (_WORKING_SIZE, _WORKING_SIZE))
             grey = _flatten(ImageOps.exif_transpose(image))
         except UnidentifiedImageError:
-            raise DataError(f"{os.fspath(path)}: it is not a picture") from None
-        except (OSError, Image.DecompressionBombError) as error:
+            cause = "it is not a picture in a known format; save it as PNG or JPEG"
+            raise DataError(f"{os.fspath(path)}: {cause}") from None
+        except (OSError, ValueError, Image.DecompressionBombError) as error:
             raise DataError(f"{os.fspath(path)}: the picture cannot be read ({error})") from None
     grey.thumbnail((_WORKING_SIZE, _WORKING_SIZE), Image.Resampling.BOX)
     return np.asarray(grey)
@@ -87,9 +91,17 @@ def _flatten(image: "Image") -> "Image":
         return image.convert("F")
     grey, alpha = image.convert("RGBA").convert("LA").split()
     seen = ImageStat.Stat(grey, alpha)
-    is_light = bool(seen.count[0]) and seen.mean[0] > 127
-    is_paper = seen.count[0] > alpha.width * alpha.height / 2
-    backing = Image.new("L", image.size, 255 if is_light == is_paper else 0)
+    if not seen.count[0]:
+        return alpha.convert("F")
+    left, top, right, bottom = alpha.getbbox() or (0, 0, *image.size)
+    darkest, lightest = seen.extrema[0]
+    # A lone straight stroke fills its box as a sheet does, but has nothing written on it.
+    is_sheet = seen.count[0] > 0.9 * (right - left) * (bottom - top) and lightest - darkest > 64
+    if is_sheet or seen.count[0] > alpha.width * alpha.height / 2:
+        shade = seen.median[0]
+    else:
+        shade = 0 if seen.mean[0] > 127 else 255
+    backing = Image.new("L", image.size, shade)
     return Image.composite(grey, backing, alpha).convert("F")
 
 

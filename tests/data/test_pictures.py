@@ -87,3 +87,14 @@ def test_blank_and_broken_pictures(read, tmp_path):
         path.write_bytes(content)
         with pytest.raises(data.DataError, match=message):
             data.read_picture(path)
+
+
+def test_sheet_in_a_transparent_margin_is_paper(tmp_path):
+    sheet = Image.new("RGBA", (90, 90), "white")
+    sheet.paste("black", (40, 20, 48, 70))
+    framed = Image.new("RGBA", (200, 200))
+    framed.paste(sheet, (50, 50))
+    sheet.save(tmp_path / "sheet.png")
+    framed.save(tmp_path / "framed.png")
+    plain, found = (data.read_picture(tmp_path / name) for name in ("sheet.png", "framed.png"))
+    np.testing.assert_allclose(found, plain, atol=1e-4)
