@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastnn import MLP, SGD, Adam, EarlyStopping, History, Scaling
+from fastnn import MLP, SGD, Adam, DivergenceError, EarlyStopping, History, Scaling
 from fastnn.data import DataError, Dataset, Splits
 from fastnn.data.pictures import typical_fill
 from fastnn.mlp import batch_and_epochs
@@ -100,7 +100,7 @@ def train(
     Raises
     ------
     fastnn.DivergenceError
-        If the weights stop being finite.
+        If the weights stop being finite, or the validation loss never is.
     """
     examples, validation = splits.train, (splits.validation.X, splits.validation.y)
     recipe = (recipe or Recipe()).completed(examples)
@@ -121,8 +121,13 @@ def train(
         early_stopping=EarlyStopping(patience=None),
         callback=callback,
     )
+    loss, score = model.evaluate(*validation)
+    if not math.isfinite(loss):
+        raise DivergenceError(
+            f"training diverged at a learning rate of {rate:g}: the validation loss is not finite"
+        )
     model.notes = _notes(splits, recipe, history)
-    return Trained(model, history, recipe, *model.evaluate(*validation))
+    return Trained(model, history, recipe, loss, score)
 
 
 def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from fastnn.about import __version__
 from fastnn.cli import demo, evaluate, predict, show, terminal, train
 
 _INTERRUPTED = 130
@@ -27,6 +28,7 @@ _USER_ERRORS = (ValueError, OSError, ArithmeticError, ImportError, MemoryError)
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+@click.version_option(__version__, message="fastnn %(version)s")
 def commands() -> None:
     """Train and run dense neural networks on a CPU, fast."""
 

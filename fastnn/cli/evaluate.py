@@ -7,6 +7,7 @@ import click
 import fastnn
 from fastnn import data, tables
 from fastnn.cli import files, terminal
+from fastnn.data.splitting import is_own_test_set
 from fastnn.evaluation import Classification, evaluate
 
 _MOST_MATRIX_COLUMNS = 15
@@ -77,10 +78,12 @@ def test(
 def _held_out(model: fastnn.MLP, dataset: data.Dataset, source: str) -> data.Dataset | None:
     """The test rows if `dataset` is what the model learnt from; a score on the rest flatters it."""
     record = model.notes.get("held_out")
+    if not record or is_own_test_set(dataset, record):
+        return None
     rows = data.held_out_rows(dataset, record)
     if rows is not None and not len(rows):
         cause = "the model was trained on this data, and no test rows were held out"
-    elif rows is None and record and model.notes.get("source") == Path(source).name:
+    elif rows is None and model.notes.get("source") == Path(source).name:
         cause = "it has the name of the training data but other rows, so its test rows are unknown"
     else:
         return rows

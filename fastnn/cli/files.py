@@ -40,14 +40,20 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
 
 
-def check_output(output: Path | None, *others: str | Path | None) -> None:
-    """Refuse, before any work is done, an output that is unwritable or is one of the `others`."""
+def check_output(output: Path | None, *others: str | Path | None, for_model: bool = False) -> None:
+    """Refuse, before any work is done, an output that is unwritable or looks like a slip.
+
+    It must be none of the `others`. A model replaces only a model, and nothing else replaces one.
+    """
     if output is None:
         return
     if not output.exists() and not os.access(output.parent, os.W_OK):
         raise click.UsageError(f"cannot write {output}: its folder is missing or read-only")
     if any(other and os.path.realpath(other) == os.path.realpath(output) for other in others):
         raise click.UsageError(f"writing {output} would overwrite a file that this command uses")
+    if output.is_file() and output.stat().st_size and is_model(output) != for_model:
+        kind = "is not a model" if for_model else "is a model"
+        raise click.UsageError(f"{output} {kind}; choose another name, or delete it first")
 
 
 def unused_path(like: str | Path, suffix: str) -> Path:
@@ -63,13 +69,21 @@ def image_shape(model: fastnn.MLP) -> tuple[int, int] | None:
     return model.image_shape or (None if model.columns else flat_image_shape(model.sizes[0]))
 
 
-def first_bytes(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(32)
 
 
-def is_article_network(path: Path) -> bool:
-    words = first_bytes(path).decode("utf-8-sig", "replace").split()
+def is_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    # safetensors starts with a 64-bit length, and then JSON.
+    is_safetensors = path.suffix == MODEL_SUFFIX or _first_bytes(path)[6:9] == b"\0\0{"
+    return is_safetensors or _is_article_network(path)
+
+
+def _is_article_network(path: Path) -> bool:
+    words = _first_bytes(path).decode("utf-8-sig", "replace").split()
     return bool(words) and words[0] in ENGINE_ACTIVATIONS
 
 
@@ -86,7 +100,7 @@ def expect_bytes(model: fastnn.MLP, path: Path) -> None:
     """Make sure that the model knows what to do with pixels from 0 to 255."""
     if model.input_scaling is not None:
         return
-    if not is_article_network(path):
+    if not _is_article_network(path):
         raise ValueError(
             f"{path} has no input scaling; pass --divide-by 255 if it learnt from pixels "
             "between 0 and 1, or --divide-by 1 if from bytes"

@@ -26,7 +26,7 @@ def show(source: str, index: int, picture: Path | None, as_json: bool, **reading
         _show_data(
             data.Data(data.from_arrays(data.read_picture(source)[None])), 0, picture, as_json
         )
-    elif _is_model(Path(source)):
+    elif files.is_model(Path(source)):
         _show_model(fastnn.load(source), picture, as_json)
     else:
         _show_data(data.load(source, labelled=False, **reading), index, picture, as_json)
@@ -41,14 +41,6 @@ def info(as_json: bool) -> None:
         return
     for name, value in tables.properties("", dict(fastnn.build_info())).rows:
         terminal.say(f"{name:18}{value}")
-
-
-def _is_model(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    # safetensors starts with a 64-bit length, and then JSON.
-    is_safetensors = path.suffix == files.MODEL_SUFFIX or files.first_bytes(path)[6:9] == b"\0\0{"
-    return is_safetensors or files.is_article_network(path)
 
 
 def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:

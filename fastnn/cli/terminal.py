@@ -24,7 +24,11 @@ def note(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, allow_nan=False))
+    """JSON has no word for a loss that overflowed, so that is printed as null."""
+    text = json.dumps(value)
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None))
+    click.echo(text)
 
 
 def print_table(table: Table) -> None:

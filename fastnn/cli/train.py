@@ -14,6 +14,7 @@ from fastnn.recipe import Recipe, Trained
 
 _COUNT = click.IntRange(min=1)
 _SHARE = click.FloatRange(0, 1, max_open=True)
+_DEFAULT_GRID = {"hidden": [(64,), (256,), (128, 64)], "learning_rate": [0.001, 0.003, 0.01]}
 
 
 def _layers(text: str) -> tuple[int, ...]:
@@ -94,8 +95,8 @@ def sweep(table: Path | None, **options: Any) -> None:
     files.check_output(table, options["source"], options["test_data"], options["output"])
     job = _Job(options)
     choices = {name: values for name, values in job.settings.items() if values}
-    if not choices and len(job.seeds) == 1:
-        choices = {"hidden": [(64,), (256,), (128, 64)], "learning_rate": [0.001, 0.003, 0.01]}
+    if len(job.seeds) == 1 and all(len(values) == 1 for values in choices.values()):
+        choices = _DEFAULT_GRID | choices
     job.compare(search.grid(Recipe(), **choices, seed=job.seeds), table)
 
 
@@ -110,7 +111,7 @@ class _Job:
         self.seeds = range(options["seed"], options["seed"] + options["restarts"])
         names = [name.replace("-", "_") for name in _SETTINGS]
         self.settings = {name: options[name] for name in names}
-        files.check_output(self._model_path(), self.source, options["test_data"])
+        files.check_output(self._model_path(), self.source, options["test_data"], for_model=True)
         reading = {name: options[name] for name in ("target", "task", "ignore")}
         loaded = data.load(self.source, test=options["test_data"], **reading)
         shares = options["validation_share"], options["test_share"]

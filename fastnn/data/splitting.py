@@ -64,8 +64,11 @@ def split(
         )
     testing, validating, training = map(np.sort, np.split(order, [n_test, n_test + n_validation]))
     train_set, validation_set = pool.take(training), pool.take(validating)
-    # Arrays with a test set of their own give that set when read again; a table gives all its rows.
-    record = _record(pool, testing) if own_test is None or pool.row_name == "row" else None
+    record = _record(pool, testing)
+    if own_test is not None:
+        record["test_sha256"] = _fingerprint(own_test)
+        if record["test_sha256"] == record["inputs_sha256"]:
+            raise DataError("the test set holds the very examples of the training set")
     return Splits(train_set, validation_set, own_test or pool.take(testing), record)
 
 
@@ -75,6 +78,11 @@ def held_out_rows(dataset: Dataset, held_out: dict[str, str] | None) -> Dataset 
         return None
     bits = np.frombuffer(base64.b64decode(held_out.get("mask", "")), np.uint8)
     return dataset.take(np.flatnonzero(np.unpackbits(bits, count=len(dataset))))
+
+
+def is_own_test_set(dataset: Dataset, held_out: dict[str, str]) -> bool:
+    """Whether `dataset` is the test set that came with the data that `held_out` was drawn from."""
+    return held_out.get("test_sha256") == _fingerprint(dataset)
 
 
 def _count(share: float | None, n_examples: int, most: int) -> int:

@@ -98,3 +98,7 @@ def test_progress_bar_only_on_a_terminal(run, wine):
     os.close(screen)
     os.close(terminal)
     assert b"epoch" in shown
+
+
+def test_version(run):
+    assert run("--version").out.split() == ["fastnn", run("info --json").json["version"]]

@@ -77,6 +77,29 @@ def test_training_rows_are_not_scored_unasked(run, wine):
     assert "--all-rows" in run("test some wine.csv", expect=1).err
 
 
+def test_training_arrays_are_not_scored_unasked(run):
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+    np.savez("learn.npz", X=X[:40], y=y[:40])
+    np.savez("apart.npz", X=X[40:], y=y[40:])
+    run("train learn.npz --test-data apart.npz --epochs 1 -o m")
+    assert "no test rows" in run("test m learn.npz", expect=1).err
+    assert run("test m apart.npz --json").json["examples"] == 20
+
+
+def test_sweep_that_varies_nothing_gets_the_default_grid(run, wine):
+    trials = run("sweep wine.csv --epochs 1 --hidden 4 --json").json["trials"]
+    assert sorted(trial["learning_rate"] for trial in trials) == [0.001, 0.003, 0.01]
+
+
+def test_trial_whose_loss_overflows_has_diverged(run):
+    table = np.random.default_rng(0).normal(size=(40, 3))
+    np.savetxt("noise.csv", table, delimiter=",", header="a,b,target", comments="")
+    rates = "--learning-rate 0.01 --learning-rate 1e3 --learning-rate 1e8"
+    trials = run(f"sweep noise.csv {rates} --optimizer sgd --epochs 1 --json").json["trials"]
+    assert trials[0]["learning_rate"] == 0.01
+    assert all(trial["error"] or np.isfinite(trial["loss"]) for trial in trials)
+
+
 def test_unknown_labels(run, wine):
     run("train wine.csv --epochs 1 -o m")
     write_rows(Path("some.csv"), [wine[0], wine[1], [*wine[2][:-1], "new"]])
@@ -110,6 +133,8 @@ def test_sweep_writes_a_ranked_table(run, wine):
 def test_no_model_is_overwritten_unasked(run, wine):
     names = [run("train wine.csv --epochs 1 --json").json["model"] for _ in range(2)]
     assert names == ["wine.safetensors", "wine-2.safetensors"]
+    assert "is a model" in run("export", *names, expect=2).err
+    run("train wine.csv --epochs 1 -o", names[0])
 
 
 @pytest.mark.parametrize(
@@ -118,6 +143,8 @@ def test_no_model_is_overwritten_unasked(run, wine):
         ("train missing.csv", 1, "missing.csv: there is no such file"),
         ("train wine.csv --target colour", 1, "no column 'colour'"),
         ("train wine.csv -o ./wine.csv", 2, "would overwrite"),
+        ("train digits -o wine.csv", 2, "is not a model"),
+        ("train wine.csv --test-data wine.csv", 1, "very examples"),
         ("train wine.csv -o nowhere/m", 2, "folder is missing"),
         ("train wine.csv --hidden 8x8", 2, "such as 256 or 128,64"),
         ("train wine.csv --hidden 999999,999999", 1, "parameters"),
