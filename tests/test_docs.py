@@ -43,9 +43,9 @@ def images(tmp_path_factory):
     """A folder laid out like MNIST's."""
     folder, labels = tmp_path_factory.mktemp("images"), np.arange(200) % 10
     pixels = np.random.default_rng(0).integers(0, 256, (10, 28, 28))[labels]
-    for part in ("train", "t10k"):
-        (folder / f"{part}-images-idx3-ubyte").write_bytes(idx_bytes(pixels))
-        (folder / f"{part}-labels-idx1-ubyte").write_bytes(idx_bytes(labels))
+    for part, count in ("train", 200), ("t10k", 50):
+        (folder / f"{part}-images-idx3-ubyte").write_bytes(idx_bytes(pixels[:count]))
+        (folder / f"{part}-labels-idx1-ubyte").write_bytes(idx_bytes(labels[:count]))
     return folder
 
 
