@@ -70,11 +70,4 @@ def apply(function, values):
     return out
 
 
-def slope(activation, outputs):
-    """An activation's derivative, where it gave these outputs."""
-    cdef cnp.ndarray a = real_array(outputs), out = np.ones_like(a)
-    kernels_for(a.itemsize).derive(ACTIVATIONS[activation], a.data, out.data, a.size)
-    return out
-
-
 limit_instruction_set(os.environ.get("FASTNN_ISA", "").lower() or KNOWN_INSTRUCTION_SETS[3])

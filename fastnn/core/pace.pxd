@@ -1,9 +1,11 @@
 cdef struct Pace:
     bint alone            # one thread has been the faster
+    bint warm             # the last burst ran the way that the next will
     double seconds[2]     # recent time and work: of the team, and of one thread
     double cycles[2]
     double since_trial    # seconds since the slower way was last tried
     double trial_after    # 0 until the first burst
+    double patience
 
 
 cdef struct Burst:

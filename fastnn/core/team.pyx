@@ -16,8 +16,17 @@ cdef extern from "runtime/threads.h" nogil:
     int omp_get_max_threads()
     int omp_get_num_threads()
     int usable_cores()
+    int current_core()
+    void step_aside_from(int core)
     void prepare_for_forks()
     int threads_to_launch(int wanted)
+
+
+cdef enum:
+    # Spins at a barrier. A core that is offered may be lost for a time slice, which is worth some
+    # 300 µs of spinning, unless it is a member that needs it.
+    PATIENT = 20_000
+    IMPATIENT = 200
 
 
 cdef struct Team:
@@ -74,15 +83,20 @@ cdef void work_as(Task* task, Member me) noexcept nogil:
     set_float_mode(mode)
 
 
-cdef void join(Task* task, int rank, const Team* team) noexcept nogil:
+cdef void join(Task* task, int rank, const Team* team, int leaders_core) noexcept nogil:
     # OpenMP may have given fewer threads than were asked for.
     cdef int size = min(team.size, omp_get_num_threads())
+    if rank > 0:
+        step_aside_from(leaders_core)
     if rank < size:
+        # The leader soon offers its core, in case a member is waiting behind it to step aside.
+        meet(team.arrivals, rank, size, IMPATIENT)
         work_as(task, Member(rank, size, team.arrivals, team.patience, True))
 
 
 cdef void run_burst(Task* task, const Team* team, bint alone, double deadline) noexcept nogil:
     cdef Py_ssize_t rank
+    cdef int core = current_core()
     task.deadline = deadline
     counter_write(&task.progress, task.done)
     if alone:
@@ -91,7 +105,7 @@ cdef void run_burst(Task* task, const Team* team, bint alone, double deadline) n
         for rank in range(team.size):
             counter_write(team.arrivals + rank, 0)
         with parallel(num_threads=team.launched):
-            join(task, threadid(), team)
+            join(task, threadid(), team, core)
     task.done = min(task.total, counter_read(&task.progress))
 
 
@@ -118,8 +132,7 @@ cdef int run(Task* task, int threads, Pace* pace) except -1:
         size=threads,
         # libgomp recreates threads whenever the team's size changes, so spare ones join and idle.
         launched=1 if threads == 1 else threads_to_launch(max(threads, cores)),
-        # A core that is offered is lost for a time slice, so that is worth some 300 µs of spinning.
-        patience=20_000 if threads <= cores else 100,
+        patience=PATIENT if threads <= cores else IMPATIENT,
         arrivals=<Counter*>calloc(threads, sizeof(Counter)),
     )
     cdef Pace own_pace

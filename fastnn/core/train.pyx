@@ -47,7 +47,7 @@ cdef struct Job:
 
 cdef enum:
     LOSS_STRIDE = 8
-    SMALLEST_PART = 48  # rows, in an epoch's short last batch
+    LAST_BATCH_PART = 48  # rows: an epoch's short last batch may fill fewer parts
 
 
 cdef struct Batch:
@@ -126,7 +126,7 @@ cdef void run_pass(
 ) noexcept nogil:
     """Add some rows of a batch to its partial gradients, and step if they were its last."""
     cdef const Layout* plan = worker.plan
-    cdef Py_ssize_t parts = min(plan.parts, ceil_div(batch.end - batch.first, SMALLEST_PART))
+    cdef Py_ssize_t parts = min(plan.parts, ceil_div(batch.end - batch.first, LAST_BATCH_PART))
     cdef Py_ssize_t part, low = 0, high = 1
     if not plan.shared:
         low, high = first_own(team, parts), end_of_own(team, parts)

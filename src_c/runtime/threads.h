@@ -40,6 +40,22 @@ static inline int usable_cores(void) {
     return omp_get_num_procs();
 }
 
+/* In a virtual machine, Linux often wakes a thread on the core of its waker, and takes milliseconds
+ * to part them. Leaving that core out of the thread's mask for a moment moves it at once. */
+#ifdef CPU_COUNT
+static inline int current_core(void) { return sched_getcpu(); }
+static inline void step_aside_from(int core) {
+    cpu_set_t allowed, others;
+    if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    others = allowed;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+static inline int current_core(void) { return -1; }
+static inline void step_aside_from(int core) { (void)core; }
+#endif
+
 /* Alone in a pair of cache lines, which processors fetch together. */
 typedef struct {
     _Atomic int64_t value;

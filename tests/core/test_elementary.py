@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastnn.core.kernels import apply, slope
+from fastnn.core.kernels import apply
 
 pytestmark = [
     pytest.mark.usefixtures("instruction_set"),
@@ -50,8 +50,3 @@ def test_extremes_saturate(dtype):
 @pytest.mark.parametrize("function", ["exp", "sigmoid", "tanh", "relu", "leaky_relu", "softmax"])
 def test_nan_comes_through(dtype, function):
     assert np.isnan(apply(function, np.array([np.nan, 1], dtype))[0])
-
-
-def test_the_slope_at_zero_is_the_negative_sides(dtype):
-    assert slope("relu", np.zeros(1, dtype)) == 0
-    assert slope("leaky_relu", np.zeros(1, dtype)) == dtype(0.01)
