@@ -3,9 +3,8 @@
 from fastnn.about import __version__, build_info
 from fastnn.course.graph import NeuronGraph
 from fastnn.course.perceptron import Perceptron
-from fastnn.formats.model_file import load
 from fastnn.history import History
-from fastnn.mlp import MLP
+from fastnn.mlp import MLP, load
 from fastnn.optimizers import SGD, Adam
 from fastnn.scaling import Scaling
 from fastnn.schedules import StepDecay

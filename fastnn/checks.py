@@ -25,6 +25,8 @@ def non_negative(name: str, value: object, below: float = math.inf) -> float:
 def dropout_shares(dropout: object, layers: int) -> list[float] | None:
     """One share per hidden layer, or None if nothing is dropped."""
     if isinstance(dropout, str) or not isinstance(dropout, Iterable):
+        if non_negative("dropout", dropout, below=1) and not layers:
+            raise ValueError("dropout acts on hidden layers, and this network has none")
         shares = [non_negative("dropout", dropout, below=1)] * layers
     else:
         shares = [non_negative("dropout", share, below=1) for share in dropout]

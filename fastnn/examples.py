@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastnn.checks import non_negative, refuse_rows
 from fastnn.core.examples import Answers
+from fastnn.core.kernels import all_finite
 from fastnn.core.network import Network
 from fastnn.core.predict import check_finite, predict
 from fastnn.inputs import read_inputs
@@ -41,8 +42,9 @@ class Examples:
         if self.y.ndim == 2:
             with np.errstate(over="ignore"):
                 self.y = np.ascontiguousarray(self.y, network.dtype)
-            complaint = f"holds NaN, infinity or a value too large for {network.dtype}"
-            refuse_rows("y", np.isfinite(self.y), complaint)
+            if not all_finite(self.y):
+                complaint = f"holds NaN, infinity or a value too large for {network.dtype}"
+                refuse_rows("y", np.isfinite(self.y), complaint)
         if non_negative("label_smoothing", label_smoothing, below=1) and not self.head.classifies:
             raise ValueError("label_smoothing is for classification")
         self.weights = self.head.row_weights(self.y, sample_weight, class_weight)

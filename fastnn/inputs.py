@@ -57,6 +57,8 @@ def read_inputs(
 
 def numeric_array(name: str, values: Any) -> NDArray[Any]:
     """An array of real numbers, of a type that the kernels read."""
+    if type(values).__name__ == "MaskedArray" and values.mask.any():
+        raise ValueError(f"{name} has masked values: fill them in, or leave their rows out")
     try:
         array = np.asarray(values)
         if is_readable(array):

@@ -14,6 +14,7 @@ from fastnn.core.one_row import forward_row
 from fastnn.core.predict import predict
 from fastnn.core.train import shuffled
 from fastnn.examples import Examples
+from fastnn.formats import model_file
 from fastnn.history import History
 from fastnn.inputs import column_names, read_inputs
 from fastnn.model import Model
@@ -235,9 +236,29 @@ class MLP(Model):
 
     def save(self, path: str | os.PathLike[str], training_state: bool = False) -> None:
         """Write a safetensors file, atomically. With `training_state`, training resumes exactly."""
-        from fastnn.formats import model_file
-
         model_file.write(self, path, training_state)
+
+
+def load(path: str | os.PathLike[str]) -> MLP:
+    """Open a model saved by `MLP.save`, or a network in the article's text format.
+
+    The content decides which it is, not the name. Nothing in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    MLP
+        With its labels, scaling and column names, and its training state if that was saved.
+
+    Raises
+    ------
+    ModelFileError
+        A `ValueError`, if the file is truncated, altered, of another kind or from a later release.
+    """
+    return model_file.read(path, MLP)
 
 
 def _check_parts(

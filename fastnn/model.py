@@ -52,6 +52,11 @@ class Model:
         return self._activations
 
     @property
+    def activation(self) -> str | tuple[str, ...]:
+        """The hidden layers' one activation or, if they differ, each one's."""
+        return self._activations[0] if len(set(self._activations)) == 1 else self._activations
+
+    @property
     def loss(self) -> str:
         return self._head.loss
 
@@ -163,8 +168,7 @@ class Model:
             self._optimizer = state.optimizer
 
     def __repr__(self) -> str:
-        names = set(self.activations)
-        activation = names.pop() if len(names) == 1 else list(self.activations)
+        activation = self.activation if isinstance(self.activation, str) else list(self.activations)
         return (
             f"{type(self).__name__}({list(self.sizes)}, activation={activation!r}, "
             f"loss={self.loss!r}, output={self.output!r}, dtype={self.dtype.name!r})"

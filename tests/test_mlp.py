@@ -171,3 +171,13 @@ def test_prediction_refuses_bad_input(method, inputs, cause):
 def test_bad_settings_are_named(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_what_would_have_no_effect_is_refused():
+    model = MLP([X.shape[1], 3])
+    with pytest.raises(ValueError, match="hidden layers"):
+        model.fit(X, np.arange(len(X)) % 3, dropout=0.5)
+    with pytest.raises(ValueError, match="masked"):
+        model.forward(np.ma.masked_greater(X, X.mean()))
+    with pytest.raises(AttributeError):
+        model.activation = "tanh"

@@ -55,7 +55,7 @@ cdef void pass_down(Worker* worker, int number, Py_ssize_t rows) noexcept nogil:
         block = piece_of(&below.panels, piece, rows)
         if not take_share(&worker.me, &below.panels, kernels.tile_rows[block.vectors], &block):
             continue
-        if worker.plan.few_rows:
+        if worker.plan.layers[number].dots:
             kernels.product_transposed(d_sums, weights, layer.fan_in, layer.fan_out, &end, &block)
         else:  # Transposed a panel at a time, so that no copy of W can go stale.
             kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.panel)

@@ -84,7 +84,11 @@ cdef double choose_kernels(
     for number in range(1, layout.depth):
         layer = net.layers + number
         cycles += choose_for_layer(net, layer, rows, 1, 0, rule, first + number)
+        # Too few rows do not pay for transposing, and too few inputs leave most lanes empty.
+        first[number].dots = rows <= 4 or (
+            2 * layer.fan_in <= net.kernels.lanes and layer.panels.vectors >= 8
+        )
         cycles += dense_cycles(layer, rows) if rule else 0
-    for number in range(layout.depth):
-        cycles += 4 * net.layers[number].panels.vectors
+    for number in range(layout.depth):  # activations, and at the end the outputs or the loss
+        cycles += (4 if number < layout.depth - 1 else 12) * net.layers[number].panels.vectors
     return cycles + (0 if stored and layout.gathers_nonzeros else reading)

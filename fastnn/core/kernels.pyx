@@ -70,4 +70,10 @@ def apply(function, values):
     return out
 
 
+def all_finite(values):
+    """In one pass, with no temporary."""
+    cdef cnp.ndarray x = real_array(values)
+    return kernels_for(x.itemsize).finite(Matrix(x.data, 0), x.size, 0, 1)
+
+
 limit_instruction_set(os.environ.get("FASTNN_ISA", "").lower() or KNOWN_INSTRUCTION_SETS[3])

@@ -4,6 +4,7 @@
 cdef struct LayerPlan:
     bint sparse_forward, sparse_update  # run these products over the input's non-zeros alone
     bint skips                          # or else let tiles skip where all their inputs are zero
+    bint dots                           # pass the gradient down without transposing the weights
     bint by_rows                        # threads keep to their own rows, and need no barrier
     bint prefetch                       # the products' operands are not all in a core's cache
     Py_ssize_t band                     # rows of weights that a sparse step takes at once
@@ -15,7 +16,6 @@ cdef struct Layout:
     bint shared            # the team works on one chunk together, not each member on its own
     bint direct            # a batch is one chunk, so its gradient is applied without being stored
     bint gathers_nonzeros  # the first layer never sees its input dense
-    bint few_rows          # too few to pay for transposing the weights
     int depth              # how many layers run
     int threads
     Py_ssize_t chunk_rows  # rows that go through the layers at once

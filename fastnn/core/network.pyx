@@ -11,7 +11,7 @@ import threading
 
 import numpy as np
 
-from fastnn.core.kernels import ACTIVATIONS
+from fastnn.core.kernels import ACTIVATIONS, all_finite
 from fastnn.limits import check_sizes
 
 cnp.import_array()
@@ -89,7 +89,7 @@ cdef class Network:
         return views
 
     def is_finite(self):
-        return self.net.kernels.finite(Matrix(self.net.parameters, 0), self.net.size, 0, 1)
+        return all_finite(self.parameters)
 
     def scale_inputs(self, offset, scale):
         """Make every call read its input x as (x - offset) / scale."""

@@ -38,6 +38,10 @@ cdef class Plan:
         PyMem_Free(self.layout.layers)
 
 
+cdef inline Py_ssize_t parameter_bytes(const Net* net) noexcept:
+    return net.size * net.kernels.element_bytes
+
+
 cdef inline double bytes_in(const Net* net, const Layer* layer) noexcept:
     return vectors_in(layer) * net.kernels.lanes * net.kernels.element_bytes
 
@@ -65,11 +69,9 @@ cdef Py_ssize_t largest_chunk(Plan plan) noexcept:
     return max(1, <Py_ssize_t>min(<double>LARGEST_CHUNK, for_memory, for_signals))
 
 
-cdef Py_ssize_t own_chunk(Plan plan, double weight_bytes) noexcept:
-    """A thread's own chunk stays in its cache, unless it must be long to pay for large weights."""
-    if weight_bytes > L2_BYTES // 2:
-        return min(largest_chunk(plan), LARGEST_CHUNK // 2)
-    return min(largest_chunk(plan), max(4 * TILE_MULTIPLE, L2_BYTES // 3 // row_bytes(plan)))
+cdef Py_ssize_t own_chunk(Plan plan, Py_ssize_t least) noexcept:
+    """A thread's own chunk stays in its cache."""
+    return min(largest_chunk(plan), max(least, L2_BYTES // 3 // row_bytes(plan)))
 
 
 cdef bint is_light(const Net* net, const Layer* layer, Py_ssize_t rows) noexcept:
@@ -90,7 +92,7 @@ cdef void choose_sharing(Plan plan, int moments) noexcept:
     cdef Layout* layout = &plan.layout
     cdef const Layer* layer
     cdef LayerPlan* chosen
-    cdef bint cached = net.size * net.kernels.element_bytes * (1 + moments) < L2_BYTES // 2
+    cdef bint cached = parameter_bytes(net) * (1 + moments) < L2_BYTES // 2
     for number in range(layout.depth):
         layer, chosen = net.layers + number, layout.layers + number
         pieces = layer.strips.count if chosen.sparse_forward else layer.panels.count
@@ -110,25 +112,28 @@ cdef Plan plan_prediction(Inputs inputs, Py_ssize_t rows, int depth):
     layout.row_cycles = choose_kernels(layout, inputs, rows, NULL)
     cycles = rows * layout.row_cycles
     layout.threads = choose_threads(plan, cycles, cycles / (BARRIER_CYCLES * max(depth, 1)))
-    # With few rows, or weights that fit no one cache, each thread had better take some columns.
-    layout.shared = rows < layout.threads * (
-        LARGEST_CHUNK // 4 if weight_bytes > L2_BYTES else TILE_MULTIPLE
-    )
+    # With few rows, and all the more with large weights, each thread had better take some columns.
+    layout.shared = rows < layout.threads * TILE_MULTIPLE * (3 if weight_bytes > L2_BYTES else 1)
     if layout.shared:
         layout.chunk_rows = even_chunk(rows, largest_chunk(plan), 1)
     else:
-        layout.chunk_rows = even_chunk(rows, own_chunk(plan, weight_bytes), layout.threads)
+        layout.chunk_rows = even_chunk(rows, own_chunk(plan, 2 * TILE_MULTIPLE), layout.threads)
     layout.pass_rows = layout.chunk_rows
     choose_sharing(plan, 0)
     return plan
 
 
-cdef Py_ssize_t count_parts(Plan plan, Py_ssize_t batch, Py_ssize_t weight_bytes) noexcept:
+cdef Py_ssize_t part_rows(Plan plan) noexcept:
+    """Enough rows to pay for storing their gradient."""
+    return max(<Py_ssize_t>SMALLEST_PART, 4 * parameter_bytes(&plan.network.net) // row_bytes(plan))
+
+
+cdef Py_ssize_t count_parts(Plan plan, Py_ssize_t batch) noexcept:
     """Small networks on large batches split the batch, since their gradients are cheaper to pass
     between cores than their activations."""
-    cdef Py_ssize_t least_rows = max(<Py_ssize_t>SMALLEST_PART, 4 * weight_bytes // row_bytes(plan))
+    cdef Py_ssize_t least_rows = part_rows(plan)
     cdef Py_ssize_t most = max(min(batch // least_rows, 8), batch // (4 * least_rows)), parts = 1
-    while 2 * parts <= min(most, MOST_PARTS, CHUNK_BYTES // weight_bytes):
+    while 2 * parts <= min(most, MOST_PARTS, CHUNK_BYTES // parameter_bytes(&plan.network.net)):
         parts *= 2
     # Too few parts would leave a large machine idle on work that could occupy it.
     if parts < 8 and batch * plan.layout.row_cycles > parts * 4.0 * CALL_CYCLES:
@@ -154,13 +159,13 @@ cdef double share_batch(Plan plan, Inputs inputs, Py_ssize_t batch) noexcept:
     return layout.chunk_rows * layout.row_cycles / (BARRIER_CYCLES * barriers)
 
 
-cdef double split_batch(Plan plan, Py_ssize_t batch, Py_ssize_t weight_bytes) noexcept:
+cdef double split_batch(Plan plan, Py_ssize_t batch) noexcept:
     """Have each thread run parts of a batch alone. Returns how many threads that can occupy."""
     cdef Layout* layout = &plan.layout
     cdef Py_ssize_t longest = <Py_ssize_t>(PASS_CYCLES / layout.row_cycles)
     layout.pass_rows = even_chunk(batch, max(longest, SMALLEST_PART * layout.parts), 1)
     layout.chunk_rows = even_chunk(
-        ceil_div(layout.pass_rows, layout.parts), own_chunk(plan, weight_bytes), 1
+        ceil_div(layout.pass_rows, layout.parts), own_chunk(plan, part_rows(plan)), 1
     )
     return min(layout.parts, layout.pass_rows * layout.row_cycles / (2 * BARRIER_CYCLES))
 
@@ -171,18 +176,17 @@ cdef Plan plan_training(Inputs inputs, Py_ssize_t rows, Py_ssize_t batch, const 
     cdef Plan plan = Plan.__new__(Plan, inputs, net.depth, True)
     cdef Layout* layout = &plan.layout
     cdef int moments = 2 if rule.kind == ADAM else 1 if rule.kind == MOMENTUM else 0
-    cdef Py_ssize_t weight_bytes = net.size * net.kernels.element_bytes
     cdef double useful
     layout.row_cycles = choose_kernels(layout, inputs, batch, rule)
     if not is_plain_sgd(rule):
         layout.row_cycles += (2.0 + 3 * moments) * net.size / net.kernels.lanes / batch
-    layout.parts = count_parts(plan, batch, weight_bytes)
+    layout.parts = count_parts(plan, batch)
     layout.shared = layout.parts == 1
     if layout.shared:
         useful = share_batch(plan, inputs, batch)
     else:
-        useful = split_batch(plan, batch, weight_bytes)
-    layout.direct, layout.few_rows = layout.chunk_rows == batch, layout.chunk_rows <= 4
+        useful = split_batch(plan, batch)
+    layout.direct = layout.chunk_rows == batch
     if not layout.direct:  # a gradient that is stored is summed first, whatever the rule
         for number in range(net.depth):
             layout.layers[number].band = summed_band(net, net.layers + number)

@@ -100,7 +100,7 @@ cdef void take_chunk(Arena* arena, Worker* worker, bint dropout) noexcept:
 
 cdef Py_ssize_t panel_elements(const Net* net, const Layout* plan) noexcept:
     cdef Py_ssize_t vectors = 0
-    for number in range(1, plan.depth if plan.training and not plan.few_rows else 0):
+    for number in range(1, plan.depth if plan.training else 0):
         vectors = max(vectors, net.layers[number].stride * (net.layers[number - 1].panels.size + 1))
     return vectors * net.kernels.lanes
 

@@ -8,7 +8,7 @@ import json
 import os
 import zlib
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fastnn import limits
 from fastnn.formats import article_text
 from fastnn.formats.atomic import atomic_path
-from fastnn.mlp import MLP
+from fastnn.model import Model
 from fastnn.optimizers import SGD, Adam, TrainingState
 from fastnn.scaling import Scaling
 
@@ -33,6 +33,7 @@ _SCALINGS = ("input_scaling", "target_scaling")
 # What a damaged description raises on its way through JSON, NumPy and the model's own checks.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
+_Model = TypeVar("_Model", bound=Model)
 _Path = str | os.PathLike[str]
 _Tensors = dict[str, NDArray[Any]]
 
@@ -41,7 +42,7 @@ class ModelFileError(ValueError):
     """A file does not hold a model that this release can open."""
 
 
-def write(model: MLP, path: _Path, training_state: bool = False) -> None:
+def write(model: Model, path: _Path, training_state: bool = False) -> None:
     """Save `model` atomically; with `training_state`, also what resuming exactly needs."""
     from safetensors import SafetensorError, numpy
 
@@ -59,32 +60,15 @@ def write(model: MLP, path: _Path, training_state: bool = False) -> None:
         temporary.write_bytes(content)
 
 
-def load(path: _Path) -> MLP:
-    """Open a model saved by `MLP.save`, or a network in the article's text format.
-
-    The content decides which it is, not the name. Nothing in the file is ever run.
-
-    Parameters
-    ----------
-    path : str or path-like
-
-    Returns
-    -------
-    MLP
-        With its labels, scaling and column names, and its training state if that was saved.
-
-    Raises
-    ------
-    ModelFileError
-        A `ValueError`, if the file is truncated, altered, of another kind or from a later release.
-    """
+def read(path: _Path, kind: type[_Model]) -> _Model:
+    """Open a model file, or a network in the article's text format, as a model of this kind."""
     with open(path, "rb") as file:
         start = file.read(9)
     # A model file starts with its header's length in eight bytes, of which the highest are zero.
     if b"\0" not in start:
-        return _load_article(path)
+        return _load_article(path, kind)
     try:
-        return _load_safetensors(path, start)
+        return _load_safetensors(path, start, kind)
     except ModelFileError as error:
         raise ModelFileError(f"cannot load {path}: {error}") from None
     except _MALFORMED as error:
@@ -92,7 +76,7 @@ def load(path: _Path) -> MLP:
         raise ModelFileError(f"cannot load {path}: invalid description: {cause!r:.300}") from None
 
 
-def _describe(model: MLP, state: TrainingState | None) -> dict[str, Any]:
+def _describe(model: Model, state: TrainingState | None) -> dict[str, Any]:
     labels = model.labels
     return {
         "version": VERSION,
@@ -129,7 +113,7 @@ def _plain(value: object) -> Any:
     raise ValueError(f"cannot save the model: JSON cannot hold a {type(value).__name__}")
 
 
-def _collect_tensors(model: MLP, state: TrainingState | None) -> _Tensors:
+def _collect_tensors(model: Model, state: TrainingState | None) -> _Tensors:
     arrays: dict[str, Any] = {}
     for layer, (weights, biases) in enumerate(zip(model.weights, model.biases, strict=True)):
         arrays |= {f"weights.{layer}": weights, f"biases.{layer}": biases}
@@ -158,7 +142,7 @@ def _check_header_size(start: bytes) -> None:
         )
 
 
-def _load_safetensors(path: _Path, start: bytes) -> MLP:
+def _load_safetensors(path: _Path, start: bytes, kind: type[_Model]) -> _Model:
     from safetensors import SafetensorError, safe_open
 
     if start[8:] != b"{":
@@ -176,7 +160,7 @@ def _load_safetensors(path: _Path, start: bytes) -> MLP:
         raise ModelFileError(f"it is truncated or damaged: {str(error)!r:.300}") from None
     if tensors.pop(_CHECKSUM) != _checksum(text, tensors):
         raise ModelFileError("it is damaged or was altered: its checksum does not match")
-    return _build(description, tensors)
+    return _build(description, tensors, kind)
 
 
 def _parse_description(text: str) -> dict[str, Any]:
@@ -243,8 +227,9 @@ def _check_tensors(description: dict[str, Any], slices: dict[str, Any]) -> None:
             )
 
 
-def _build(description: dict[str, Any], tensors: _Tensors) -> MLP:
-    model = MLP(*(description[key] for key in ("sizes", "activations", "loss", "output", "dtype")))
+def _build(description: dict[str, Any], tensors: _Tensors, kind: type[_Model]) -> _Model:
+    shape = (description[key] for key in ("sizes", "activations", "loss", "output", "dtype"))
+    model = kind(*shape)
     layers = range(len(model.sizes) - 1)
     model.weights = [tensors[f"weights.{layer}"] for layer in layers]
     model.biases = [tensors[f"biases.{layer}"] for layer in layers]
@@ -274,7 +259,7 @@ def _training_state(stored: dict[str, Any], tensors: _Tensors, layers: range) ->
     )
 
 
-def _load_article(path: _Path) -> MLP:
+def _load_article(path: _Path, kind: type[_Model]) -> _Model:
     try:
         network = article_text.read(path)
     except article_text.FormatError as error:
@@ -284,7 +269,7 @@ def _load_article(path: _Path) -> MLP:
     layers = [np.array(layer).T for layer in network.layers]
     sizes = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
     activation = article_text.ENGINE_ACTIVATIONS[network.activation]
-    model = MLP(sizes, activation, "squared_error", activation, "float64")
+    model = kind(sizes, activation, "squared_error", activation, "float64")
     model.weights, model.biases = [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
     if sizes[-1] > 1:
         model.labels = np.arange(sizes[-1])

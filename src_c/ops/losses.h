@@ -7,7 +7,7 @@
 
 /* One example's side of the comparison. Smoothing turns a target t into t * kept + spread. */
 typedef struct {
-    const real *values; /* or, if NULL, */
+    const real *values, *next_values; /* this example's and the next one's; or, if NULL, */
     ptrdiff_t label, width;
     real kept, spread;
 } Wanted;
@@ -15,6 +15,7 @@ typedef struct {
 INLINE vec wanted_at(const Wanted *wanted, ptrdiff_t j) {
     static const real impulse[2 * LANES + 1] = {[LANES] = 1};
     const ptrdiff_t lane = wanted->label - j;
+    if (wanted->values && wanted->width > LANES) PREFETCH(wanted->next_values + j);
     vec t = wanted->values ? load_within(wanted->values + j, wanted->width - j)
                            : vload(impulse + (lane >= 0 && lane < LANES ? LANES - lane : 0));
     return vmadd(t, vset(wanted->kept), vset(wanted->spread));
@@ -90,7 +91,10 @@ INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, 
     for (ptrdiff_t i = 0; i < rows; i++) {
         const real *logits = row_of(z, i), weight = (real)weights[i];
         if (targets->labels) wanted.label = places[i];
-        else wanted.values = (const real *)targets->values + places[i];
+        else {
+            wanted.values = (const real *)targets->values + places[i];
+            wanted.next_values = (const real *)targets->values + places[smaller(i + 1, rows - 1)];
+        }
         losses[i] = weights[i] * (kind == CROSS_ENTROPY
             ? cross_entropy(logits, largest[i], &wanted, weight, row_of(d_z, i), masses + i)
             : separate_losses(kind, targets->output, logits, &wanted, weight, row_of(d_z, i)));

@@ -120,3 +120,8 @@ def test_a_rows_result_does_not_depend_on_its_position(dtype, density):
     X, _, _ = examples(model, 229, density)
     np.testing.assert_array_equal(model.forward(X[::-1]), model.forward(X)[::-1])
     assert len(np.unique(model.forward(np.tile(X[0], (229, 1))), axis=0)) == 1
+
+
+def test_narrow_inputs_to_a_wide_layer(dtype):
+    for width in range(1, 10):
+        check_gradients(fastnn.MLP([3, width, 150], "tanh", "squared_error", dtype=dtype), 9)
