@@ -3,8 +3,10 @@
 d_sums is (rows, fan_out), W is (fan_in, fan_out) and d_sums below is (rows, fan_in).
 """
 
+from libc.string cimport memset
+
 from fastnn.core.forward cimport drop_out
-from fastnn.core.kernels cimport DERIVE, Block, End, Kernels, Left, Matrix
+from fastnn.core.kernels cimport CACHE_LINE, DERIVE, Block, End, Kernels, Left, Matrix
 from fastnn.core.network cimport Layer, Net, element
 from fastnn.core.share cimport piece_of, take_share
 from fastnn.core.team cimport begin_stage, end_of_own, first_own
@@ -51,6 +53,8 @@ cdef void pass_down(Worker* worker, int number, Py_ssize_t rows) noexcept nogil:
     end.kind, end.source = DERIVE + below.activation, buffers_below.outputs.data
     end.out, end.stride = buffers_below.d_sums.data, buffers_below.d_sums.stride
     end.prefetch = worker.plan.layers[number].prefetch
+    if worker.me.size > 1 and worker.me.on_own_rows and layer.fan_out < 64:
+        claim_own_rows(worker, rows, buffers_below.d_sums)
     for piece in range(below.panels.count):
         block = piece_of(&below.panels, piece, rows)
         if not take_share(&worker.me, &below.panels, kernels.tile_rows[block.vectors], &block):
@@ -61,3 +65,11 @@ cdef void pass_down(Worker* worker, int number, Py_ssize_t rows) noexcept nogil:
             kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.panel)
             panel = Matrix(worker.panel, block.vectors * kernels.lanes)
             kernels.product(&left, panel, &end, &block, &worker.ahead)
+
+
+cdef void claim_own_rows(const Worker* worker, Py_ssize_t rows, Matrix matrix) noexcept nogil:
+    """Other cores hold these lines from the last step. A shallow product has no time to win them
+    back tile by tile, but writing them in order streams."""
+    cdef Py_ssize_t first = first_own(&worker.me, rows), end = end_of_own(&worker.me, rows)
+    cdef Py_ssize_t size = (end - first) * matrix.stride * worker.net.kernels.element_bytes
+    memset(element(worker.net, matrix.data, first * matrix.stride) - CACHE_LINE, 0, size)

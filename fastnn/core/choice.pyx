@@ -77,7 +77,7 @@ cdef double choose_kernels(
     cdef double reading = 6.0 * ceil_div(layer.fan_in, net.kernels.lanes), cycles = 20, density
     layout.gathers_nonzeros = stored
     if layout.depth:
-        density = inputs.density() if layer.fan_in > 16 or stored else 1
+        density = inputs.sample().density if layer.fan_in > 16 or stored else 1
         listing = -reading if stored else reading / 2
         cycles += choose_for_layer(net, layer, rows, density, listing, rule, first)
         layout.gathers_nonzeros = first.sparse_update if rule else first.sparse_forward

@@ -4,6 +4,11 @@ from fastnn.core.kernels cimport Picks, Source, Targets
 from fastnn.core.network cimport Network
 
 
+cdef struct Sample:
+    double density
+    Py_ssize_t middle  # the column with about as many non-zeros before it as after
+
+
 cdef class Inputs:
     cdef Source source
     cdef readonly Network network
@@ -11,7 +16,7 @@ cdef class Inputs:
     cdef Py_ssize_t longest_row  # the most non-zeros that a row can have, once scaled
     cdef tuple arrays            # all that `source` points into
 
-    cdef double density(self) except -1
+    cdef Sample sample(self) except *
     cdef Picks picks(self, cnp.ndarray order) except *
 
 

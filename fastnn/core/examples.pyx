@@ -109,15 +109,15 @@ cdef class Inputs:
         """Whether the elements' type rules out NaN and overflow, whatever their values."""
         return self.source.element < FLOAT32 and self.source.offset == NULL
 
-    cdef double density(self) except -1:
-        """The share of scaled inputs that are not zero, from evenly spaced rows."""
+    cdef Sample sample(self) except *:
+        """Where the scaled inputs are not zero, from evenly spaced rows."""
         cdef const Net* net = &self.network.net
         cdef Py_ssize_t width = self.source.width, sampled = min(self.rows, SAMPLED_ROWS)
-        cdef Py_ssize_t i, found = 0, room = list_slots(net.kernels, width)
+        cdef Py_ssize_t i, found = 0, middles = 0, room = list_slots(net.kernels, width)
         cdef int32_t count
         cdef Picks picks = Picks(NULL, 0, 0)
         if self.source.starts and self.source.offset == NULL:
-            return self.source.starts[self.rows] / (<double>self.rows * width)
+            return Sample(self.source.starts[self.rows] / (<double>self.rows * width), width // 2)
         cdef cnp.ndarray scratch = np.empty(3 * room)
         cdef double* start = <double*>scratch.data
         cdef Compressed row = Compressed(start, <int32_t*>(start + room), &count, room)
@@ -125,7 +125,8 @@ cdef class Inputs:
             picks.first = (2 * i + 1) * self.rows // (2 * sampled)
             net.kernels.gather_compressed(&self.source, &picks, 0, 1, &row, start + 2 * room)
             found += count - 1
-        return found / (<double>sampled * width)
+            middles += (count - 1) * <Py_ssize_t>row.index[count // 2]
+        return Sample(found / (<double>sampled * width), middles // found if found else width // 2)
 
     cdef Picks picks(self, cnp.ndarray order) except *:
         """All rows in turn, or those that a contiguous int64 vector names."""

@@ -2,40 +2,64 @@
 
 from libc.stdint cimport uintptr_t
 
-from fastnn.core.kernels cimport Kernels, Lookahead
+from fastnn.core.kernels cimport Compressed, Kernels, Lookahead
 from fastnn.core.network cimport Net, element
 from fastnn.core.share cimport join_span
 from fastnn.core.team cimport Member, begin_stage, end_of_own, first_own
 from fastnn.core.workspace cimport Buffers, Span
 
 
-cdef void gather(
-    Worker* worker, const Source* source, const Picks* picks, Py_ssize_t rows, Py_ssize_t next_first
+cdef enum:
+    L1_BYTES = 16 * 1024  # of rows that are checked and marked before the next are gathered
+
+
+cdef bint gather(
+    Worker* worker, const Source* source, const Picks* picks, Py_ssize_t rows,
+    Py_ssize_t next_first, bint check,
 ) noexcept nogil:
-    """Gather this member's share, and have the products fetch that of a chunk at `next_first`."""
+    """Gather this member's share, and have the products fetch that of a chunk at `next_first`.
+
+    Returns False if it was told to check, and found a row that is not finite.
+    """
     cdef const Kernels* kernels = worker.net.kernels
     cdef Buffers* buffers = worker.buffers
-    cdef const Span* span
+    cdef Compressed* lists = &buffers.nonzeros
     cdef Py_ssize_t first, end
+    cdef bint finite = True
     cdef Member group
     cdef Source columns
     begin_stage(&worker.me, True)
     for i in range(buffers.n_spans):
         if not join_span(&worker.me, i, buffers.n_spans, &group):
             continue
-        span, first, end = buffers.spans + i, first_own(&group, rows), end_of_own(&group, rows)
-        columns = columns_of(worker.net, source, span)
+        first, end = first_own(&group, rows), end_of_own(&group, rows)
+        columns = columns_of(worker.net, source, buffers.spans + i)
         if worker.plan.gathers_nonzeros:
-            kernels.gather_compressed(
-                source, picks, first, end, &buffers.nonzeros, worker.spare_row
-            )
+            kernels.gather_compressed(source, picks, first, end, lists, worker.spare_row)
+            finite = not check or kernels.finite_compressed(lists, first, end)
         else:
-            kernels.gather(&columns, picks, first, end, span.inputs)
-        if span.marks.data:
-            kernels.mark_nonzeros(span.inputs, span.width, first, end, span.marks)
+            finite &= gather_span(kernels, &columns, picks, buffers.spans + i, first, end, check)
         worker.ahead = lookahead(
             source if worker.me.size == 1 else &columns, picks, next_first + first, next_first + end
         )
+    return finite
+
+
+cdef bint gather_span(
+    const Kernels* kernels, const Source* columns, const Picks* picks, const Span* span,
+    Py_ssize_t first, Py_ssize_t end, bint check,
+) noexcept nogil:
+    cdef Py_ssize_t at_once = 1 + L1_BYTES // (span.inputs.stride * kernels.element_bytes), last
+    cdef bint finite = True
+    while first < end:
+        last = min(first + at_once, end)
+        kernels.gather(columns, picks, first, last, span.inputs)
+        if check:
+            finite &= kernels.finite(span.inputs, span.width, first, last)
+        if span.marks.data:
+            kernels.mark_nonzeros(span.inputs, span.width, first, last, span.marks)
+        first = last
+    return finite
 
 
 cdef Source columns_of(const Net* net, const Source* source, const Span* span) noexcept nogil:

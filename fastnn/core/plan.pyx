@@ -141,19 +141,21 @@ cdef Py_ssize_t count_parts(Plan plan, Py_ssize_t batch) noexcept:
     return parts
 
 
-cdef double share_batch(Plan plan, Inputs inputs, Py_ssize_t batch) noexcept:
+cdef double share_batch(Plan plan, Inputs inputs, Py_ssize_t batch) except -1:
     """Have the team run each chunk together. Returns how many threads that can occupy."""
     cdef const Net* net = &plan.network.net
     cdef Layout* layout = &plan.layout
+    cdef Py_ssize_t width = net.layers[0].fan_in, half
     cdef int barriers = 2
     layout.pass_rows = layout.chunk_rows = even_chunk(batch, largest_chunk(plan), 1)
     # A first layer that narrows is split by its inputs. Then neither they nor its weights pass
     # between cores: only partial sums do.
     if (
-        net.layers[0].fan_in >= max(2 * net.layers[0].fan_out, 128)
+        width >= max(2 * net.layers[0].fan_out, 128)
         and not (layout.layers[0].sparse_forward or inputs.source.starts)
     ):
-        layout.layers[0].first_half = net.layers[0].fan_in // 2
+        half = inputs.sample().middle if layout.layers[0].skips else width // 2
+        layout.layers[0].first_half = min(max(half, width // 4), width - width // 4)
     for number in range(layout.depth):
         barriers += 0 if is_light(net, net.layers + number, layout.chunk_rows) else 2
     return layout.chunk_rows * layout.row_cycles / (BARRIER_CYCLES * barriers)

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from fastnn.core.examples cimport Inputs
 from fastnn.core.forward cimport Dropout, forward
 from fastnn.core.gather cimport gather
-from fastnn.core.kernels cimport IDENTITY, Kernels, Matrix, Picks, Source
+from fastnn.core.kernels cimport IDENTITY, Matrix, Picks, Source
 from fastnn.core.network cimport Network, element
 from fastnn.core.plan cimport Plan, plan_prediction
 from fastnn.core.team cimport (
@@ -30,13 +30,6 @@ cdef struct Job:
     Matrix out
 
 
-cdef bint inputs_are_finite(const Worker* worker, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
-    cdef const Kernels* kernels = worker.net.kernels
-    if worker.plan.gathers_nonzeros:
-        return kernels.finite_compressed(&worker.buffers.nonzeros, first, end)
-    return kernels.finite(worker.buffers.spans[0].inputs, worker.net.layers[0].fan_in, first, end)
-
-
 cdef void predict_chunk(
     Task* task, Worker* worker, Py_ssize_t start, Py_ssize_t likely_next
 ) noexcept nogil:
@@ -45,8 +38,7 @@ cdef void predict_chunk(
     cdef Py_ssize_t first = first_own(&worker.me, rows), end = end_of_own(&worker.me, rows)
     cdef Picks picks = Picks(job.picks.order, start, job.picks.end)
     cdef Matrix out = job.out
-    gather(worker, job.source, &picks, rows, likely_next)
-    if job.check and not inputs_are_finite(worker, first, end):
+    if not gather(worker, job.source, &picks, rows, likely_next, job.check):
         counter_write(&task.failed, True)
     if worker.plan.depth:
         forward(worker, rows, Dropout(NULL, 0))

@@ -131,7 +131,7 @@ cdef class Trace:
         cdef Window window
         cdef int number
         read_row(values, <double*>self.example.data, net.layers[0].fan_in, "inputs")
-        gather(self.worker, &self.inputs.source, &picks, 1, 1)
+        gather(self.worker, &self.inputs.source, &picks, 1, 1, False)
         for number in range(net.depth):
             n, sums = net.layers[number].fan_out, row_of(self.sums, number)
             outputs = <double*>self.worker.buffers[number].outputs.data

@@ -97,7 +97,7 @@ cdef void learn_from(
     """Run one chunk of a batch, and hand its gradient to `step`."""
     cdef Picks picks = Picks(job.picks.order, first, job.picks.end)
     cdef Dropout dropout = Dropout(job.dropout.shares, random_at(job.dropout.key, first))
-    gather(worker, job.source, &picks, rows, first + rows)
+    gather(worker, job.source, &picks, rows, first + rows, False)
     forward(worker, rows, dropout)
     compare(worker, job.targets, &picks, rows, batch.scale * job.loss_scale)
     backward(worker, rows, dropout)

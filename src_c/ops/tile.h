@@ -11,8 +11,8 @@
 /* The sums, one row of the right operand and one broadcast must fit in the registers. Two
  * multiply-add units with a latency of four cycles need at least eight sums to stay busy. */
 #define TILE_VECTORS (REGISTERS == 32 ? 4 : 2)
-#define MAX_TILE_ROWS 8
-#define TILE_ROWS(vectors) ((vectors) == 1 ? MAX_TILE_ROWS : SKIP_ROWS)
+#define TILE_ROWS(vectors) ((vectors) == 1 ? 8 : SKIP_ROWS)
+#define MAX_TILE_ROWS (TILE_ROWS(1) + 1)
 
 /* Steps between two rounds of prefetches: one cache line of each left row. */
 #define STRETCH LINE_ELEMENTS
@@ -113,6 +113,7 @@ INLINE void short_tile(int rows, int vectors, Left left, Matrix panel, const End
 }
 
 INLINE void short_tiles(int vectors, const Left *left, Matrix panel, const End *end, Block rest) {
+    if (vectors == 1) short_tile(MAX_TILE_ROWS, vectors, *left, panel, end, &rest);
     short_tile(5, vectors, *left, panel, end, &rest);
     short_tile(4, vectors, *left, panel, end, &rest);
     short_tile(3, vectors, *left, panel, end, &rest);
@@ -146,6 +147,11 @@ static void product(TILE_PARAMETERS, Lookahead *ahead) {
     const ptrdiff_t rows = block->row_end - block->row;
     Block rest = *block;
     rest.row = block->row_end - (block->vectors == 1 ? rows % TILE_ROWS(1) : rows % TILE_ROWS(2));
-    if (rest.row > block->row) whole[end->kind][block->vectors - 1](left, panel, end, block, ahead);
+    /* The biases often leave a narrow step one row over, which alone would take as long as a tile.
+     * With sums of squares, though, the tiles must not depend on how threads divide the rows. */
+    if (end->kind >= STEP && !end->squares && block->vectors == 1 && rest.row + 1 == rest.row_end && rows > 1)
+        rest.row -= TILE_ROWS(1);
+    if (rest.row > block->row)
+        whole[end->kind][block->vectors - 1](left, panel, end, &(Block){block->row, rest.row, block->vector, block->vectors}, ahead);
     if (rest.row < rest.row_end) shorter[block->vectors - 1](left, panel, end, &rest);
 }
