@@ -97,7 +97,12 @@ static void finish_parts(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_st
         for (ptrdiff_t row = group.row; row < group.row_end; row++)
             for (ptrdiff_t v = group.vector; v < group.vector + group.vectors; v++, to += LANES) {
                 const real *from = (const real *)parts + row * end->stride + v * LANES;
+                const ptrdiff_t later = 2 * PART_ROWS * end->stride; /* other cores wrote these */
                 vec sum = vload(from);
+                if (row + 2 * PART_ROWS < block->row_end) {
+                    PREFETCH_TO_WRITE((real *)end->out + row * end->stride + v * LANES + later);
+                    PREFETCH(from + (n_parts - 1) * part_stride + later);
+                }
                 for (ptrdiff_t part = 1; part < n_parts; part++) sum = vadd(sum, vload(from + part * part_stride));
                 vstore(to, sum);
             }

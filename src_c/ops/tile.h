@@ -53,14 +53,15 @@ INLINE void accumulate_fetching(int kind, int vectors, int listed, const Left *l
     const ptrdiff_t ending_row = depth < 32 ? tile->row + rows : tile->row; /* or it would come too late */
     const real *next_tile = (const real *)left->left + (tile->row + rows) * left->row_stride;
     const ptrdiff_t early_length = depth < 8 * 8 ? depth / 8 : 8;
+    const int lines = vectors < TILE_VECTORS - 1 ? 12 : 4; /* a narrow layer has few tiles to do it in */
     ptrdiff_t k = 0;
     ROLLED for (int r = 0; r < rows; r++, k += early_length) {
         prefetch_end(kind, vectors, ending, ending_row + r, tile->vector);
         accumulate(rows, vectors, listed, left, tile->row, panel, k, k + early_length, sums);
     }
     for (; k + STRETCH <= depth; k += STRETCH) {
-        UNROLL for (int i = 0; i < 4; i++) fetch_at(ahead, i * CACHE_LINE);
-        ahead->at = bytes_on(ahead, 4 * CACHE_LINE);
+        UNROLL for (int i = 0; i < lines; i++) fetch_at(ahead, i * CACHE_LINE);
+        ahead->at = bytes_on(ahead, lines * CACHE_LINE);
         if (kind < STEP && !listed) {
             UNROLL for (int r = 0; r < rows; r++)
                 PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);
