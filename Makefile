@@ -8,7 +8,8 @@ PIP := $(BIN)/python -m pip -qq
 ACTIVATE := . $(BIN)/activate &&
 EXTRAS := sklearn plot onnx
 CYTHON := $(shell find fastnn -name '*.pyx' -o -name '*.pxd')
-COMPILED := setup.py $(CYTHON) $(shell find src_c -name '*.[ch]')
+C_FILES := $(shell find src_c -name '*.[ch]')
+COMPILED := setup.py $(CYTHON) $(C_FILES)
 CHECKS := $(addprefix check-,installs old-cpu arm no-openmp clang sanitizers)
 
 .PHONY: demo test lint bench bench-wheel wheel check $(CHECKS) clean
@@ -27,6 +28,7 @@ lint: $(TESTABLE) $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(ACTIVATE) cython-lint $(CYTHON)
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES) benchmarks/peak.c
 	$(BIN)/mypy
 	$(ACTIVATE) .ci/checks/warnings
 

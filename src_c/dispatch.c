@@ -9,7 +9,9 @@ extern const Kernels kernels_avx2_32, kernels_avx2_64, kernels_avx512_32, kernel
 
 #if defined(__GNUC__)
 /* The compiler's checks include whether the operating system saves the wide registers. */
-static int has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+static int has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
 static int has_avx512(void) {
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");

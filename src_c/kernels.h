@@ -113,15 +113,20 @@ typedef struct {
     /* ops/tile.h; `panel` starts at the block's first vector */
     void (*product)(const Left *, Matrix panel, const End *, const Block *, Lookahead *);
     /* ops/skips.h; marks and lists are of 32-bit integers */
-    void (*mark_nonzeros)(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, Matrix marks);
-    void (*list_columns)(Matrix marks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, Matrix lists);
-    void (*list_rows)(Matrix marks, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t column_end, Matrix lists);
+    void (*mark_nonzeros)(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                          Matrix marks);
+    void (*list_columns)(Matrix marks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                         Matrix lists);
+    void (*list_rows)(Matrix marks, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t column_end,
+                      Matrix lists);
     /* ops/transposed.h */
-    void (*pack_transposed)(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *, void *panel);
-    void (*product_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth, const End *,
-                               const Block *);
+    void (*pack_transposed)(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *,
+                            void *panel);
+    void (*product_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
+                               const End *, const Block *);
     /* ops/sparse.h */
-    void (*sparse_product)(const Compressed *, Matrix right, const End *, const Block *, Lookahead *);
+    void (*sparse_product)(const Compressed *, Matrix right, const End *, const Block *,
+                           Lookahead *);
     void (*sparse_step)(const SparseLeft *, Matrix right, const End *, const Block *, Lookahead *);
     /* ops/ends.h */
     void (*finish_parts)(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_stride, const End *,
@@ -131,14 +136,16 @@ typedef struct {
     void (*gather_compressed)(const Source *, const Picks *, ptrdiff_t row, ptrdiff_t row_end,
                               const Compressed *to, void *spare_row);
     /* ops/rows.h */
-    void (*compress)(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, const Compressed *to);
+    void (*compress)(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                     const Compressed *to);
     int (*finite)(Matrix, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end);
     int (*finite_compressed)(const Compressed *, ptrdiff_t row, ptrdiff_t row_end);
     /* ops/dropout.h */
     void (*dropout)(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
                     double share, uint64_t key);
     /* ops/outputs.h */
-    void (*apply)(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end);
+    void (*apply)(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row,
+                  ptrdiff_t row_end);
     void (*derive)(int activation, const void *outputs, void *gradients, ptrdiff_t n);
     /* ops/losses.h */
     void (*loss)(const Targets *, const Picks *, ptrdiff_t row, ptrdiff_t row_end, Matrix logits,

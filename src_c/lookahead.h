@@ -14,8 +14,8 @@ enum { CACHE_LINE = 64 };
 
 /* All zeros is a lookahead with nothing to fetch. */
 typedef struct {
-    uintptr_t at, stop;          /* what is left of the current row */
-    const int64_t *next, *end;   /* the rows after it */
+    uintptr_t at, stop;        /* what is left of the current row */
+    const int64_t *next, *end; /* the rows after it */
     uintptr_t data;
     ptrdiff_t row_bytes, length; /* the distance between rows, and the bytes to fetch of each */
 } Lookahead;
@@ -34,7 +34,8 @@ INLINE void fetch_lines(Lookahead *ahead, int lines) {
     while (lines > 0 && reach_next_row(ahead)) {
         uintptr_t at = ahead->at, stop = at + (uintptr_t)lines * CACHE_LINE;
         if (stop > ahead->stop) stop = ahead->stop;
-        ROLLED for (; at < stop; at += CACHE_LINE, lines--) PREFETCH_FOR_LATER((const void *)at);
+        ROLLED
+        for (; at < stop; at += CACHE_LINE, lines--) PREFETCH_FOR_LATER((const void *)at);
         ahead->at = at;
     }
 }
@@ -45,4 +46,6 @@ INLINE uintptr_t bytes_on(const Lookahead *ahead, ptrdiff_t bytes) {
     return at < ahead->stop ? at : ahead->stop;
 }
 
-INLINE void fetch_at(const Lookahead *ahead, ptrdiff_t bytes) { PREFETCH_FOR_LATER((const void *)bytes_on(ahead, bytes)); }
+INLINE void fetch_at(const Lookahead *ahead, ptrdiff_t bytes) {
+    PREFETCH_FOR_LATER((const void *)bytes_on(ahead, bytes));
+}

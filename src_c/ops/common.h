@@ -8,9 +8,13 @@ enum { LINE_ELEMENTS = CACHE_LINE / sizeof(real) };
 
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
-INLINE real *row_of(Matrix matrix, ptrdiff_t row) { return (real *)matrix.data + row * matrix.stride; }
+INLINE real *row_of(Matrix matrix, ptrdiff_t row) {
+    return (real *)matrix.data + row * matrix.stride;
+}
 
-INLINE Matrix from_row(Matrix matrix, ptrdiff_t row) { return (Matrix){row_of(matrix, row), matrix.stride}; }
+INLINE Matrix from_row(Matrix matrix, ptrdiff_t row) {
+    return (Matrix){row_of(matrix, row), matrix.stride};
+}
 
 INLINE ptrdiff_t picked(const Picks *picks, ptrdiff_t row) {
     return picks->order ? (ptrdiff_t)picks->order[picks->first + row] : picks->first + row;

@@ -12,8 +12,8 @@ INLINE uint32_t scramble(uint32_t x) {
 }
 
 /* Zeroes `share` of the elements and scales up the rest, so that means stay as they were. */
-static void dropout(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, double share,
-                    uint64_t key) {
+static void dropout(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                    double share, uint64_t key) {
     const uint32_t threshold = (uint32_t)(share * 4294967296.0);
     const real boost = (real)(1 / (1 - share));
     for (; row < row_end; row++) {

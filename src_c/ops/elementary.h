@@ -12,9 +12,15 @@ INLINE vec vabs(vec x) { return vmax(vsub(vzero(), x), x); }
 
 INLINE vec clamp(vec x, real low, real high) { return vmin(vset(high), vmax(vset(low), x)); }
 
+/* An even number of terms, in pairs, which halves the chain of dependent multiply-adds. */
 INLINE vec polynomial(vec x, const double *coefficients, int terms) {
-    vec sum = vset((real)coefficients[terms - 1]);
-    UNROLL for (int i = terms - 2; i >= 0; i--) sum = vmadd(sum, x, vset((real)coefficients[i]));
+    const vec square = vmul(x, x);
+    vec sum = vzero();
+    UNROLL
+    for (int i = terms - 2; i >= 0; i -= 2) {
+        const vec pair = vmadd(vset((real)coefficients[i + 1]), x, vset((real)coefficients[i]));
+        sum = i == terms - 2 ? pair : vmadd(sum, square, pair);
+    }
     return sum;
 }
 
@@ -53,6 +59,7 @@ INLINE vec vlog(vec x) {
     vec n = vexponent(vmul(x, vset((real)1.4142135623730951)));
     vec m = vmul(x, vpow2(vsub(vzero(), n)));
     vec s = vdiv(vsub(m, vset(1)), vadd(m, vset(1))), square = vmul(s, s);
-    vec small = vmadd(vmul(s, square), polynomial(square, taylor, BY_WIDTH(4, 10)), vmul(n, vset(LN2_LOW)));
+    vec small =
+        vmadd(vmul(s, square), polynomial(square, taylor, BY_WIDTH(4, 10)), vmul(n, vset(LN2_LOW)));
     return vmadd(n, vset(LN2_HIGH), vmadd(s, vset(2), small));
 }

@@ -6,7 +6,8 @@
 
 /* Lists the kinds of end, so that each gets code in which its kind is a constant. */
 #define EACH_END(CASE) \
-    CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12) CASE(13)
+    CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) \
+    CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12) CASE(13)
 _Static_assert(STEP + ADAM == 13, "EACH_END lists every kind");
 
 /* A local copy of an End. Vector stores may alias anything else, which would reload every field. */
@@ -29,7 +30,8 @@ INLINE Ending ending_of(const End *end, int kind) {
 
 /* Starts loading a row that the end will rewrite, so that the wait passes while multiplying. */
 INLINE void prefetch_end(int kind, int vectors, const Ending *e, ptrdiff_t row, ptrdiff_t vector) {
-    UNROLL for (int j = 0; j < vectors * LANES; j += LINE_ELEMENTS) {
+    UNROLL
+    for (int j = 0; j < vectors * LANES; j += LINE_ELEMENTS) {
         ptrdiff_t at = row * e->stride + vector * LANES + j;
         PREFETCH_TO_WRITE(e->out + at);
         if (kind >= DERIVE && kind < STEP) PREFETCH(e->source + at);
@@ -38,7 +40,8 @@ INLINE void prefetch_end(int kind, int vectors, const Ending *e, ptrdiff_t row, 
     }
 }
 
-INLINE vec stepped(const Ending *e, int rule, ptrdiff_t at, vec d_w, int regularised, vec *squares) {
+INLINE vec stepped(const Ending *e, int rule, ptrdiff_t at, vec d_w, int regularised,
+                   vec *squares) {
     vec w = rule == STORE ? vzero() : vload(e->out + at);
     if (regularised) {
         vec weight = vload(e->source + at);
@@ -54,8 +57,8 @@ INLINE vec stepped(const Ending *e, int rule, ptrdiff_t at, vec d_w, int regular
     }
 }
 
-INLINE void finish(const Ending *e, int kind, int regularised, ptrdiff_t row, ptrdiff_t vector, vec sum,
-                   vec *squares) {
+INLINE void finish(const Ending *e, int kind, int regularised, ptrdiff_t row, ptrdiff_t vector,
+                   vec sum, vec *squares) {
     ptrdiff_t at = row * e->stride + vector * LANES;
     if (kind >= STEP) /* Row 0 holds the biases, which are not regularised. */
         sum = stepped(e, kind - STEP, at, sum, regularised && row > 0, squares);
@@ -67,7 +70,8 @@ INLINE void finish(const Ending *e, int kind, int regularised, ptrdiff_t row, pt
 /* Each group of sums has a slot of its own, so the total does not depend on who computed it. */
 INLINE void record_squares(const End *end, ptrdiff_t row, ptrdiff_t vector, vec squares) {
     if (end->squares)
-        end->squares[(row * end->stride + vector * LANES) / LANES] += end->squares_scale * vsum(squares);
+        end->squares[(row * end->stride + vector * LANES) / LANES] +=
+            end->squares_scale * vsum(squares);
 }
 
 INLINE void finish_block_as(int kind, const End *end, const Block *block, Matrix sums) {
@@ -76,7 +80,8 @@ INLINE void finish_block_as(int kind, const End *end, const Block *block, Matrix
     vec squares = vzero();
     for (ptrdiff_t row = b.row; row < b.row_end; row++)
         for (ptrdiff_t v = 0; v < b.vectors; v++)
-            finish(&ending, kind, ending.rule.regularised, row, b.vector + v, vload(row_of(sums, row - b.row) + v * LANES), &squares);
+            finish(&ending, kind, ending.rule.regularised, row, b.vector + v,
+                   vload(row_of(sums, row - b.row) + v * LANES), &squares);
     if (kind >= STEP) record_squares(end, b.row, b.vector, squares);
 }
 
@@ -88,8 +93,8 @@ OUT_OF_LINE void finish_block(const End *end, const Block *block, Matrix sums) {
 }
 
 /* Adds up partial sums, which have the end's stride, in a fixed order, and finishes them. */
-static void finish_parts(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_stride, const End *end,
-                         const Block *block) {
+static void finish_parts(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_stride,
+                         const End *end, const Block *block) {
     real sums[PART_ROWS * STRIP_VECTORS * LANES];
     for (Block group = *block; group.row < block->row_end; group.row += PART_ROWS) {
         real *to = sums;
@@ -103,7 +108,8 @@ static void finish_parts(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_st
                     PREFETCH_TO_WRITE((real *)end->out + row * end->stride + v * LANES + later);
                     PREFETCH(from + (n_parts - 1) * part_stride + later);
                 }
-                for (ptrdiff_t part = 1; part < n_parts; part++) sum = vadd(sum, vload(from + part * part_stride));
+                for (ptrdiff_t part = 1; part < n_parts; part++)
+                    sum = vadd(sum, vload(from + part * part_stride));
                 vstore(to, sum);
             }
         finish_block(end, &group, (Matrix){sums, group.vectors * LANES});

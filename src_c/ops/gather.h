@@ -7,7 +7,10 @@
     CASE(UINT8) CASE(INT8) CASE(UINT16) CASE(INT16) CASE(INT32) CASE(INT64) CASE(FLOAT32) CASE(FLOAT64)
 
 INLINE ptrdiff_t bytes_of(int element) {
-    return element <= INT8 ? 1 : element <= INT16 ? 2 : element == INT32 || element == FLOAT32 ? 4 : 8;
+    return element <= INT8                          ? 1
+           : element <= INT16                       ? 2
+           : element == INT32 || element == FLOAT32 ? 4
+                                                    : 8;
 }
 
 INLINE double read_element(int element, const char *at) {
@@ -29,18 +32,23 @@ INLINE real centred(const Source *source, ptrdiff_t column, double x) {
 }
 
 /* Plain loops, which the compiler vectorises where `step` is a constant. */
-INLINE void convert_as(int element, ptrdiff_t step, Source source, const char *restrict from, real *restrict to) {
+INLINE void convert_as(int element, ptrdiff_t step, Source source, const char *restrict from,
+                       real *restrict to) {
     const real *factor = source.real_factor;
     if (source.offset)
-        for (ptrdiff_t j = 0; j < source.width; j++) to[j] = centred(&source, j, read_element(element, from + j * step));
+        for (ptrdiff_t j = 0; j < source.width; j++)
+            to[j] = centred(&source, j, read_element(element, from + j * step));
     else if (factor)
-        for (ptrdiff_t j = 0; j < source.width; j++) to[j] = (real)read_element(element, from + j * step) * factor[j];
+        for (ptrdiff_t j = 0; j < source.width; j++)
+            to[j] = (real)read_element(element, from + j * step) * factor[j];
     else
-        for (ptrdiff_t j = 0; j < source.width; j++) to[j] = (real)read_element(element, from + j * step);
+        for (ptrdiff_t j = 0; j < source.width; j++)
+            to[j] = (real)read_element(element, from + j * step);
 }
 
 INLINE void convert_row_of(int element, const Source *source, const char *from, real *to) {
-    if (source->column_bytes == bytes_of(element)) convert_as(element, bytes_of(element), *source, from, to);
+    if (source->column_bytes == bytes_of(element))
+        convert_as(element, bytes_of(element), *source, from, to);
     else convert_as(element, source->column_bytes, *source, from, to);
 }
 
@@ -53,12 +61,14 @@ INLINE real stored_value(const Source *source, int64_t k) {
 
 OUT_OF_LINE void convert_row(const Source *source, ptrdiff_t example, real *to) {
     if (source->starts) {
-        for (ptrdiff_t j = 0; j < source->width; j++) to[j] = source->offset ? centred(source, j, 0) : 0;
+        for (ptrdiff_t j = 0; j < source->width; j++)
+            to[j] = source->offset ? centred(source, j, 0) : 0;
         for (int64_t k = source->starts[example]; k < source->starts[example + 1]; k++)
             to[source->columns[k]] = stored_value(source, k);
         return;
     }
-#define CASE(element) case element: convert_row_of(element, source, source->data + example * source->row_bytes, to); break;
+#define CASE(element) \
+    case element: convert_row_of(element, source, source->data + example * source->row_bytes, to); break;
     switch (source->element) { EACH_ELEMENT(CASE) }
 #undef CASE
 }
@@ -72,7 +82,8 @@ INLINE const real *plain_row(const Source *source, ptrdiff_t example) {
     return (const real *)(source->data + example * source->row_bytes);
 }
 
-static void gather(const Source *from, const Picks *from_picks, ptrdiff_t row, ptrdiff_t row_end, Matrix to) {
+static void gather(const Source *from, const Picks *from_picks, ptrdiff_t row, ptrdiff_t row_end,
+                   Matrix to) {
     const Source source = *from;
     const Picks picks = *from_picks;
     const int plain = needs_no_conversion(&source);
@@ -87,7 +98,8 @@ static void gather(const Source *from, const Picks *from_picks, ptrdiff_t row, p
     }
 }
 
-INLINE void copy_stored_row(const Source *source, ptrdiff_t example, const Compressed *to, ptrdiff_t row) {
+INLINE void copy_stored_row(const Source *source, ptrdiff_t example, const Compressed *to,
+                            ptrdiff_t row) {
     ptrdiff_t at = row * to->capacity + 1;
     open_row(to, row);
     for (int64_t k = source->starts[example]; k < source->starts[example + 1]; k++, at++) {
@@ -97,12 +109,13 @@ INLINE void copy_stored_row(const Source *source, ptrdiff_t example, const Compr
     close_row(to, row, at - row * to->capacity);
 }
 
-static void gather_compressed(const Source *from, const Picks *picks, ptrdiff_t row, ptrdiff_t row_end,
-                              const Compressed *to, void *spare_row) {
+static void gather_compressed(const Source *from, const Picks *picks, ptrdiff_t row,
+                              ptrdiff_t row_end, const Compressed *to, void *spare_row) {
     const Source source = *from;
     for (; row < row_end; row++) {
         const ptrdiff_t example = picked(picks, row);
-        if (needs_no_conversion(&source)) compress_row(plain_row(&source, example), source.width, to, row);
+        if (needs_no_conversion(&source))
+            compress_row(plain_row(&source, example), source.width, to, row);
         else if (source.starts && !source.offset) copy_stored_row(&source, example, to, row);
         else {
             convert_row(from, example, spare_row);

@@ -23,7 +23,8 @@ INLINE vec wanted_at(const Wanted *wanted, ptrdiff_t j) {
 
 /* Turns softmax's outputs, in d_z, into the gradient. The loss is the result + mass * log(sum),
  * which leaves the logarithm to be taken of many rows at once. */
-INLINE real cross_entropy(const real *z, real largest, const Wanted *wanted, real scale, real *d_z, real *mass) {
+INLINE real cross_entropy(const real *z, real largest, const Wanted *wanted, real scale, real *d_z,
+                          real *mass) {
     const ptrdiff_t n = wanted->width;
     vec masses = vzero(), gaps = vzero();
     for (ptrdiff_t j = 0; wanted->values && j < n; j += LANES)
@@ -53,11 +54,14 @@ INLINE vec separate_loss(int kind, int output, vec z, vec t, vec *d_z) {
         *d_z = derive(output, a, vadd(error, error));
         return vmul(error, error);
     }
-    *d_z = derive(output, a, vif_greater(error, vzero(), vset(1), vif_greater(vzero(), error, vset(-1), vzero())));
+    *d_z = derive(
+        output, a,
+        vif_greater(error, vzero(), vset(1), vif_greater(vzero(), error, vset(-1), vzero())));
     return vabs(error);
 }
 
-INLINE real separate_losses(int kind, int output, const real *z, const Wanted *wanted, real scale, real *d_z) {
+INLINE real separate_losses(int kind, int output, const real *z, const Wanted *wanted, real scale,
+                            real *d_z) {
     const ptrdiff_t n = wanted->width;
     vec sum = vzero(), d;
     for (ptrdiff_t j = 0; j < n; j += LANES) {
@@ -73,8 +77,8 @@ INLINE void prefetch_target(const Targets *targets, ptrdiff_t example) {
     else PREFETCH((const real *)targets->values + example * targets->width);
 }
 
-INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, ptrdiff_t rows, Matrix z,
-                          double scale, Matrix d_z, double *losses) {
+INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, ptrdiff_t rows,
+                          Matrix z, double scale, Matrix d_z, double *losses) {
     const ptrdiff_t n = targets->width;
     Wanted wanted = {.width = n, .kept = (real)(1 - targets->smoothing)};
     wanted.spread = (real)(targets->smoothing / (kind == CROSS_ENTROPY ? (double)n : 2));
@@ -83,7 +87,8 @@ INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, 
     double weights[GROUP];
     for (ptrdiff_t i = 0; i < rows; i++) {
         const ptrdiff_t example = picked(picks, i);
-        if (picks->order && picks->first + i + GROUP < picks->end) prefetch_target(targets, picked(picks, i + GROUP));
+        if (picks->order && picks->first + i + GROUP < picks->end)
+            prefetch_target(targets, picked(picks, i + GROUP));
         places[i] = targets->labels ? targets->labels[example] : example * n;
         weights[i] = targets->weights ? scale * targets->weights[example] : scale;
     }
@@ -95,17 +100,20 @@ INLINE void loss_of_group(int kind, const Targets *targets, const Picks *picks, 
             wanted.values = (const real *)targets->values + places[i];
             wanted.next_values = (const real *)targets->values + places[smaller(i + 1, rows - 1)];
         }
-        losses[i] = weights[i] * (kind == CROSS_ENTROPY
-            ? cross_entropy(logits, largest[i], &wanted, weight, row_of(d_z, i), masses + i)
-            : separate_losses(kind, targets->output, logits, &wanted, weight, row_of(d_z, i)));
+        losses[i] =
+            weights[i] *
+            (kind == CROSS_ENTROPY
+                 ? cross_entropy(logits, largest[i], &wanted, weight, row_of(d_z, i), masses + i)
+                 : separate_losses(kind, targets->output, logits, &wanted, weight, row_of(d_z, i)));
     }
     if (kind != CROSS_ENTROPY) return;
-    for (ptrdiff_t i = 0; i < rows; i += LANES) vstore(sums + i, vlog(vmax(vset(1), vload(sums + i))));
+    for (ptrdiff_t i = 0; i < rows; i += LANES)
+        vstore(sums + i, vlog(vmax(vset(1), vload(sums + i))));
     for (ptrdiff_t i = 0; i < rows; i++) losses[i] += weights[i] * masses[i] * sums[i];
 }
 
-INLINE void loss_as(int kind, Targets targets, Picks picks, ptrdiff_t row, ptrdiff_t row_end, Matrix z,
-                    double scale, Matrix d_z, double *losses) {
+INLINE void loss_as(int kind, Targets targets, Picks picks, ptrdiff_t row, ptrdiff_t row_end,
+                    Matrix z, double scale, Matrix d_z, double *losses) {
     for (picks.first += row; row < row_end; row += GROUP, picks.first += GROUP) {
         const ptrdiff_t rows = smaller(GROUP, row_end - row);
         const Matrix logits = from_row(z, row), d_logits = from_row(d_z, row);
@@ -116,11 +124,16 @@ INLINE void loss_as(int kind, Targets targets, Picks picks, ptrdiff_t row, ptrdi
 }
 
 /* Writes each row's loss and gradient, both times `scale` and the row's weight. */
-static void loss(const Targets *targets, const Picks *picks, ptrdiff_t row, ptrdiff_t row_end, Matrix logits,
-                 double scale, Matrix d_logits, double *losses) {
-#define CASE(kind) case kind: loss_as(kind, *targets, *picks, row, row_end, logits, scale, d_logits, losses); break;
+static void loss(const Targets *targets, const Picks *picks, ptrdiff_t row, ptrdiff_t row_end,
+                 Matrix logits, double scale, Matrix d_logits, double *losses) {
+#define CASE(kind) \
+    case kind: loss_as(kind, *targets, *picks, row, row_end, logits, scale, d_logits, losses); break;
     switch (targets->loss) {
-        CASE(CROSS_ENTROPY) CASE(BINARY_CROSS_ENTROPY) CASE(SQUARED_ERROR) CASE(ABSOLUTE_ERROR) CASE(POISSON)
+        CASE(CROSS_ENTROPY)
+        CASE(BINARY_CROSS_ENTROPY)
+        CASE(SQUARED_ERROR)
+        CASE(ABSOLUTE_ERROR)
+        CASE(POISSON)
     }
 #undef CASE
 }

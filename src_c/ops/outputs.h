@@ -7,7 +7,8 @@
 
 INLINE real largest_of(const real *z, ptrdiff_t n) {
     vec largest = vset(-(real)INFINITY);
-    for (ptrdiff_t j = 0; j < n; j += LANES) largest = vmax(largest, fill_beyond(load_within(z + j, n - j), n - j, largest));
+    for (ptrdiff_t j = 0; j < n; j += LANES)
+        largest = vmax(largest, fill_beyond(load_within(z + j, n - j), n - j, largest));
     return vlargest(largest);
 }
 
@@ -29,12 +30,15 @@ INLINE void softmax(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *lar
     for (ptrdiff_t i = 0; i < rows; i++) {
         const vec share = vset(1 / sum[i]);
         real *p = row_of(out, i);
-        for (ptrdiff_t j = 0; j < n; j += LANES) store_within(p + j, vmul(share, load_within(p + j, n - j)), n - j);
+        for (ptrdiff_t j = 0; j < n; j += LANES)
+            store_within(p + j, vmul(share, load_within(p + j, n - j)), n - j);
     }
 }
 
-OUT_OF_LINE void softmax_group(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *largest, real *sum) {
-    if (n > 0 && n < LANES) softmax(z, out, n, rows, largest, sum); /* compiled without the loops over j */
+OUT_OF_LINE void softmax_group(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *largest,
+                               real *sum) {
+    if (n > 0 && n < LANES)
+        softmax(z, out, n, rows, largest, sum); /* compiled without the loops over j */
     else softmax(z, out, n, rows, largest, sum);
 }
 
@@ -42,11 +46,13 @@ INLINE vec elementwise(int function, vec z) {
     return function == EXP ? vexp(z) : function == LOG ? vlog(z) : activate(function, z);
 }
 
-static void apply(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end) {
+static void apply(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row,
+                  ptrdiff_t row_end) {
     real largest[GROUP], sum[GROUP];
     if (function == SOFTMAX)
         for (; row < row_end; row += GROUP)
-            softmax_group(from_row(from, row), from_row(to, row), width, smaller(GROUP, row_end - row), largest, sum);
+            softmax_group(from_row(from, row), from_row(to, row), width,
+                          smaller(GROUP, row_end - row), largest, sum);
     else
         for (; row < row_end; row++)
             for (ptrdiff_t j = 0; j < width; j += LANES) {
@@ -60,5 +66,6 @@ static void derive_row(int activation, const void *outputs, void *gradients, ptr
     const real *a = outputs;
     real *d = gradients;
     for (ptrdiff_t j = 0; j < n; j += LANES)
-        store_within(d + j, derive(activation, load_within(a + j, n - j), load_within(d + j, n - j)), n - j);
+        store_within(
+            d + j, derive(activation, load_within(a + j, n - j), load_within(d + j, n - j)), n - j);
 }

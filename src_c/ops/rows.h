@@ -24,12 +24,15 @@ INLINE void compress_row(const real *from, ptrdiff_t width, const Compressed *to
     int32_t *index = to->index + row * to->capacity;
     ptrdiff_t count = 1, j = 0;
     open_row(to, row);
-    for (; j + LANES <= width; j += LANES) count += append(vload(from + j), j + 1, value + count, index + count);
-    if (j < width) count += append(vload_first(from + j, width - j), j + 1, value + count, index + count);
+    for (; j + LANES <= width; j += LANES)
+        count += append(vload(from + j), j + 1, value + count, index + count);
+    if (j < width)
+        count += append(vload_first(from + j, width - j), j + 1, value + count, index + count);
     close_row(to, row, count);
 }
 
-static void compress(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end, const Compressed *to) {
+static void compress(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                     const Compressed *to) {
     for (; row < row_end; row++) compress_row(row_of(from, row), width, to, row);
 }
 
@@ -56,6 +59,7 @@ static int finite_rows(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_e
 
 static int finite_compressed(const Compressed *x, ptrdiff_t row, ptrdiff_t row_end) {
     vec found = vzero();
-    for (; row < row_end; row++) found = vadd(found, flaws((real *)x->value + row * x->capacity, x->count[row]));
+    for (; row < row_end; row++)
+        found = vadd(found, flaws((real *)x->value + row * x->capacity, x->count[row]));
     return vsum(found) == 0;
 }

@@ -5,7 +5,8 @@
 
 #define EACH_STRIP_WIDTH(CASE) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8)
 
-/* Each non-zero fetches this much of the next examples, which is about as fast as memory gives it. */
+/* Each non-zero fetches this much of the next examples, which is about as fast as memory gives it.
+ */
 enum { FETCHED_BYTES = 16, ROWS_AHEAD = 4 };
 
 /* A row's non-zeros from some position on. */
@@ -19,8 +20,10 @@ INLINE Entries entries_of(const Compressed *x, ptrdiff_t row, int32_t position) 
     return (Entries){(const real *)x->value + at, x->index + at};
 }
 
-/* A band's share of a row is short and far from the next row's, which the processor cannot foresee. */
-INLINE void prefetch_entries(const Compressed *x, const int32_t *cursors, ptrdiff_t row, ptrdiff_t row_end) {
+/* A band's share of a row is short and far from the next row's, which the processor cannot foresee.
+ */
+INLINE void prefetch_entries(const Compressed *x, const int32_t *cursors, ptrdiff_t row,
+                             ptrdiff_t row_end) {
     if (row + ROWS_AHEAD >= row_end) return;
     const Entries later = entries_of(x, row + ROWS_AHEAD, cursors[row + ROWS_AHEAD]);
     PREFETCH(later.index);
@@ -28,24 +31,31 @@ INLINE void prefetch_entries(const Compressed *x, const int32_t *cursors, ptrdif
 }
 
 INLINE void add_scaled_row(int vectors, real x, const real *row, vec *sums) {
-    UNROLL for (int v = 0; v < vectors; v++) sums[v] = vmadd(vset(x), vload(row + v * LANES), sums[v]);
+    UNROLL
+    for (int v = 0; v < vectors; v++) sums[v] = vmadd(vset(x), vload(row + v * LANES), sums[v]);
 }
 
 /* A narrow strip keeps several chains of sums, or it would wait on each multiply-add in turn. */
-INLINE void sparse_row(int vectors, Entries x, int32_t count, Matrix strip, real *out, Lookahead *ahead) {
+INLINE void sparse_row(int vectors, Entries x, int32_t count, Matrix strip, real *out,
+                       Lookahead *ahead) {
     const int chains = vectors <= 2 ? 4 : vectors <= 4 ? 2 : 1;
     const Lookahead from = *ahead;
     vec sums[STRIP_VECTORS];
     ptrdiff_t k = 0;
-    UNROLL for (int v = 0; v < chains * vectors; v++) sums[v] = vzero();
+    UNROLL
+    for (int v = 0; v < chains * vectors; v++) sums[v] = vzero();
     for (; k + chains <= count; k += chains) {
         fetch_at(&from, k * FETCHED_BYTES);
-        UNROLL for (int c = 0; c < chains; c++)
-            add_scaled_row(vectors, x.value[k + c], row_of(strip, x.index[k + c]), sums + c * vectors);
+        UNROLL
+        for (int c = 0; c < chains; c++)
+            add_scaled_row(vectors, x.value[k + c], row_of(strip, x.index[k + c]),
+                           sums + c * vectors);
     }
     for (; k < count; k++) add_scaled_row(vectors, x.value[k], row_of(strip, x.index[k]), sums);
-    UNROLL for (int v = 0; v < vectors; v++) {
-        UNROLL for (int c = 1; c < chains; c++) sums[v] = vadd(sums[v], sums[c * vectors + v]);
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        UNROLL
+        for (int c = 1; c < chains; c++) sums[v] = vadd(sums[v], sums[c * vectors + v]);
         vstore(out + v * LANES, sums[v]);
     }
     ahead->at = bytes_on(&from, k * FETCHED_BYTES);
@@ -57,8 +67,12 @@ static void sparse_product(const Compressed *x, Matrix right, const End *end, co
     real sums[STRIP_VECTORS * LANES];
     for (ptrdiff_t row = block->row; row < block->row_end; row++) {
         reach_next_row(ahead);
-#define CASE(vectors) case vectors: sparse_row(vectors, entries_of(x, row, 0), x->count[row], strip, sums, ahead); break;
-        switch (block->vectors) { EACH_STRIP_WIDTH(CASE) default: return; }
+#define CASE(vectors) \
+    case vectors: sparse_row(vectors, entries_of(x, row, 0), x->count[row], strip, sums, ahead); break;
+        switch (block->vectors) {
+            EACH_STRIP_WIDTH(CASE)
+        default: return;
+        }
 #undef CASE
         finish_block(end, &(Block){row, row + 1, block->vector, block->vectors}, (Matrix){sums, 0});
     }
@@ -66,8 +80,8 @@ static void sparse_product(const Compressed *x, Matrix right, const End *end, co
 
 /* Adds scale * x[r][i] * right[r] to row i - block.row of `to`, for each i in the block.
  * A row's cursor points at its first index in the block, and moves on past the last. */
-INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale, Block block, Matrix to,
-                          const End *end, Lookahead *ahead) {
+INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale, Block block,
+                          Matrix to, const End *end, Lookahead *ahead) {
     const Compressed x = *left.x;
     const Ending ending = ending_of(end, STEP);
     const ptrdiff_t row_bytes = to.stride * (ptrdiff_t)sizeof(real);
@@ -80,7 +94,8 @@ INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale
         if (entries.index[0] >= block.row_end) continue;
         vec d[STRIP_VECTORS];
         ptrdiff_t k = 0;
-        UNROLL for (int v = 0; v < vectors; v++)
+        UNROLL
+        for (int v = 0; v < vectors; v++)
             d[v] = vmul(vset(scale), vload(row_of(right, r) + (block.vector + v) * LANES));
         reach_next_row(ahead);
         const Lookahead from = *ahead;
@@ -88,7 +103,8 @@ INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale
             real *sums = (real *)(origin + (uintptr_t)(i * row_bytes));
             const vec input = vset(entries.value[k]);
             fetch_at(&from, k * 2 * FETCHED_BYTES);
-            UNROLL for (int v = 0; v < vectors; v++)
+            UNROLL
+            for (int v = 0; v < vectors; v++)
                 vstore(sums + v * LANES, vmadd(input, d[v], vload(sums + v * LANES)));
         }
         ahead->at = bytes_on(&from, k * 2 * FETCHED_BYTES);
@@ -96,9 +112,10 @@ INLINE void scatter_strip(int vectors, SparseLeft left, Matrix right, real scale
     }
 }
 
-OUT_OF_LINE void scatter(const SparseLeft *left, Matrix right, real scale, const Block *block, Matrix to,
-                         const End *end, Lookahead *ahead) {
-#define CASE(vectors) case vectors: scatter_strip(vectors, *left, right, scale, *block, to, end, ahead); break;
+OUT_OF_LINE void scatter(const SparseLeft *left, Matrix right, real scale, const Block *block,
+                         Matrix to, const End *end, Lookahead *ahead) {
+#define CASE(vectors) \
+    case vectors: scatter_strip(vectors, *left, right, scale, *block, to, end, ahead); break;
     switch (block->vectors) { EACH_STRIP_WIDTH(CASE) }
 #undef CASE
 }
@@ -106,7 +123,8 @@ OUT_OF_LINE void scatter(const SparseLeft *left, Matrix right, real scale, const
 INLINE int32_t first_at_least(const int32_t *index, int32_t count, ptrdiff_t wanted) {
     int32_t below = 0; /* index[0] is 0, and index[count] is beyond everything */
     if (wanted == 0) return 0;
-    for (; count > 1; count -= count / 2) below += index[below + count / 2] < wanted ? count / 2 : 0;
+    for (; count > 1; count -= count / 2)
+        below += index[below + count / 2] < wanted ? count / 2 : 0;
     return below + 1;
 }
 
@@ -121,7 +139,8 @@ static void sparse_step(const SparseLeft *left, Matrix right, const End *end, co
     for (Block band = *block; band.row < block->row_end; band.row += left->band) {
         band.row_end = smaller(band.row + left->band, block->row_end);
         if (is_plain_sgd(&end->rule)) {
-            const Matrix weights = {(real *)end->out + band.row * end->stride + band.vector * LANES, end->stride};
+            const Matrix weights = {(real *)end->out + band.row * end->stride + band.vector * LANES,
+                                    end->stride};
             scatter(left, right, (real)-end->rule.rate, &band, weights, end, ahead);
         } else {
             memset(sums.data, 0, (size_t)((band.row_end - band.row) * sums.stride) * sizeof(real));

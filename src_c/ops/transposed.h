@@ -1,35 +1,43 @@
-/* The backward product needs W transposed. For many rows, a panel of it is; for a few, the sums are. */
+/* The backward product needs W transposed. For many rows, a panel of it is; for a few, the sums
+ * are. */
 #pragma once
 
 #include "ends.h"
 
 /* Each perfect shuffle moves one bit of the row number into the lane number. */
 INLINE void transpose(vec square[LANES]) {
-    UNROLL for (int round = 1; round < LANES; round *= 2) {
+    UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
         vec shuffled[LANES + 1];
-        UNROLL for (int i = 0; i < LANES / 2; i++) {
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
             shuffled[2 * i] = vzip_low(square[i], square[i + LANES / 2]);
             shuffled[2 * i + 1] = vzip_high(square[i], square[i + LANES / 2]);
         }
-        UNROLL for (int i = 0; i < LANES; i++) square[i] = shuffled[i];
+        UNROLL
+        for (int i = 0; i < LANES; i++) square[i] = shuffled[i];
     }
 }
 
 INLINE void transpose_rows(Matrix from, ptrdiff_t rows, ptrdiff_t depth, Matrix to) {
     for (ptrdiff_t k = 0; k < depth; k += LANES) {
         vec square[LANES];
-        UNROLL for (int i = 0; i < LANES; i++) square[i] = i < rows ? vload(row_of(from, i) + k) : vzero();
+        UNROLL
+        for (int i = 0; i < LANES; i++) square[i] = i < rows ? vload(row_of(from, i) + k) : vzero();
         transpose(square);
-        UNROLL for (int i = 0; i < LANES; i++) vstore(row_of(to, k + i), square[i]);
+        UNROLL
+        for (int i = 0; i < LANES; i++) vstore(row_of(to, k + i), square[i]);
     }
 }
 
 /* The operand is the transpose of `from`, which is height by depth. The panel is padded with
  * zeros, and must have room for a depth rounded up to whole vectors. */
-static void pack_transposed(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *block, void *panel) {
+static void pack_transposed(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *block,
+                            void *panel) {
     const ptrdiff_t width = block->vectors * LANES, first = block->vector * LANES;
     for (ptrdiff_t j = 0; j < width; j += LANES) {
-        const Matrix rows = {row_of(from, first + j), from.stride}, columns = {(real *)panel + j, width};
+        const Matrix rows = {row_of(from, first + j), from.stride},
+                     columns = {(real *)panel + j, width};
         if (first + j + LANES <= height) transpose_rows(rows, LANES, depth, columns);
         else transpose_rows(rows, height - first - j, depth, columns);
     }
@@ -39,19 +47,25 @@ static void pack_transposed(Matrix from, ptrdiff_t height, ptrdiff_t depth, cons
  * `rows` is a constant no less than the height. */
 INLINE vec dot_rows(int rows, Matrix from, ptrdiff_t height, ptrdiff_t depth, const real *d) {
     vec sums[LANES];
-    UNROLL for (int i = 0; i < LANES; i++) sums[i] = vzero();
-    for (ptrdiff_t k = 0; k < depth; k += LANES)
-        UNROLL for (int i = 0; i < rows; i++)
+    UNROLL
+    for (int i = 0; i < LANES; i++) sums[i] = vzero();
+    for (ptrdiff_t k = 0; k < depth; k += LANES) {
+        UNROLL
+        for (int i = 0; i < rows; i++)
             sums[i] = vmadd(vload(d + k), vload(row_of(from, smaller(i, height - 1)) + k), sums[i]);
-    UNROLL for (int half = LANES / 2; half > 0; half /= 2)
-        UNROLL for (int i = 0; i < half; i++)
+    }
+    UNROLL
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++)
             sums[i] = vadd(vzip_low(sums[i], sums[i + half]), vzip_high(sums[i], sums[i + half]));
+    }
     return fill_beyond(sums[0], height, vzero());
 }
 
 /* d · fromᵀ with no panel. Both have zeros in their padding. */
-static void product_transposed(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth, const End *end,
-                               const Block *block) {
+static void product_transposed(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
+                               const End *end, const Block *block) {
     const Ending ending = ending_of(end, DERIVE);
     for (ptrdiff_t v = block->vector; v < block->vector + block->vectors; v++)
         for (ptrdiff_t row = block->row; row < block->row_end; row++) {

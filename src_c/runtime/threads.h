@@ -31,11 +31,13 @@
 #define omp_get_num_threads() 1
 #endif
 
-/* LLVM's runtime reads the affinity mask only once. If OpenMP binds threads, the mask is its own. */
+/* LLVM's runtime reads the affinity mask only once. If OpenMP binds threads, the mask is its own.
+ */
 static inline int usable_cores(void) {
 #if defined(_OPENMP) && defined(CPU_COUNT)
     cpu_set_t mask;
-    if (!omp_get_proc_bind() && sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
+    if (!omp_get_proc_bind() && sched_getaffinity(0, sizeof mask, &mask) == 0)
+        return CPU_COUNT(&mask);
 #endif
     return omp_get_num_procs();
 }
@@ -46,10 +48,12 @@ static inline int usable_cores(void) {
 static inline int current_core(void) { return sched_getcpu(); }
 static inline void step_aside_from(int core) {
     cpu_set_t allowed, others;
-    if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
     others = allowed;
     CPU_CLR(core, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
 }
 #else
 static inline int current_core(void) { return -1; }

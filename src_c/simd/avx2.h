@@ -69,7 +69,9 @@ INLINE vec vzip_high(vec a, vec b) {
 
 INLINE unsigned vnonzero(vec x) { return (unsigned)OP(movemask)(OP(cmp)(x, vzero(), _CMP_NEQ_UQ)); }
 
-INLINE __m128i lanes_of(unsigned bits) { return _mm_loadu_si128((const __m128i *)set_bits[bits & 15]); }
+INLINE __m128i lanes_of(unsigned bits) {
+    return _mm_loadu_si128((const __m128i *)set_bits[bits & 15]);
+}
 
 INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
     _mm_storeu_si128((__m128i *)to, _mm_add_epi32(lanes_of(bits), _mm_set1_epi32(first)));

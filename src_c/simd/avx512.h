@@ -16,7 +16,9 @@ INLINE vec vzero(void) { return OP(setzero)(); }
 INLINE vec vset(real x) { return OP(set1)(x); }
 INLINE vec vload(const real *from) { return OP(loadu)(from); }
 INLINE void vstore(real *to, vec x) { OP(storeu)(to, x); }
-INLINE vec vload_first(const real *from, ptrdiff_t n) { return OP(maskz_loadu)(first_lanes(n), from); }
+INLINE vec vload_first(const real *from, ptrdiff_t n) {
+    return OP(maskz_loadu)(first_lanes(n), from);
+}
 INLINE void vstore_first(real *to, vec x, ptrdiff_t n) { OP(mask_storeu)(to, first_lanes(n), x); }
 
 INLINE vec vadd(vec a, vec b) { return OP(add)(a, b); }
@@ -77,4 +79,6 @@ INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
 #endif
     return _mm_popcnt_u32(bits);
 }
-INLINE void vcompress(unsigned bits, vec x, real *to) { vstore(to, OP(mask_compress)(x, (lane_mask)bits, x)); }
+INLINE void vcompress(unsigned bits, vec x, real *to) {
+    vstore(to, OP(mask_compress)(x, (lane_mask)bits, x));
+}

@@ -50,7 +50,8 @@ INLINE vec vpow2(vec n) {
 }
 
 INLINE vec vexponent(vec x) {
-    vec biased = BY_WIDTH(vcvtq_f32_u32, vcvtq_f64_u64)(ON_BITS(vshrq_n)(TO_BITS(x), MANTISSA_BITS));
+    vec biased =
+        BY_WIDTH(vcvtq_f32_u32, vcvtq_f64_u64)(ON_BITS(vshrq_n)(TO_BITS(x), MANTISSA_BITS));
     return vsub(biased, vset(EXPONENT_BIAS));
 }
 

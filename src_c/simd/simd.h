@@ -11,12 +11,11 @@
  *   vmax(a, b), vmin(a, b)          a NaN in b comes through
  *   vif_greater(a, b, x, y)         a > b ? x : y
  *   vsum, vlargest                  across the lanes
- *   vpow2(n)                        2^n for whole n; 0 at -EXPONENT_BIAS, infinite at EXPONENT_BIAS + 1
- *   vexponent(x)                    floor(log2(x)) for positive, normal x
- *   vzip_low(a, b), vzip_high(a, b) the interleaved first or second halves
- *   vnonzero(x)                     one bit for each lane that is not zero
- *   vlist(bits, first, to)          writes first + the number of each set bit; returns how many
- *   vcompress(bits, x, to)          writes the lanes whose bits are set
+ *   vpow2(n)                        2^n for whole n; 0 at -EXPONENT_BIAS, infinite at EXPONENT_BIAS
+ * + 1 vexponent(x)                    floor(log2(x)) for positive, normal x vzip_low(a, b),
+ * vzip_high(a, b) the interleaved first or second halves vnonzero(x)                     one bit
+ * for each lane that is not zero vlist(bits, first, to)          writes first + the number of each
+ * set bit; returns how many vcompress(bits, x, to)          writes the lanes whose bits are set
  *                                   (these two may write LANES entries, whatever the bits)
  */
 #pragma once
