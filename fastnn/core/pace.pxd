@@ -1,6 +1,8 @@
 cdef struct Pace:
     bint alone            # one thread has been the faster
     bint warm             # the last burst ran the way that the next will
+    bint after_pause      # it began long after the one before it
+    double last_end
     double seconds[2]     # recent time and work: of the team, and of one thread
     double cycles[2]
     double since_trial    # seconds since the slower way was last tried

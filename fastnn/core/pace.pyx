@@ -14,6 +14,7 @@ cdef double BURST_SECONDS = 8e-3
 cdef double MEMORY_SECONDS = 30e-3
 cdef double CYCLES_PER_SECOND = 4e9
 cdef double LONGEST_CROWDING = 0.25
+cdef double PAUSE_SECONDS = 5e-3  # by then OpenMP's threads are asleep
 
 # A team that has just lost badly would lose on the next network too, which may be too short-lived
 # to find out. This is only a hint, so threads may race on it.
@@ -44,7 +45,11 @@ cdef void record_burst(
     cdef bint way = burst.alone, before = pace.alone
     cdef double seconds = end - start
     cdef double kept = 0 if burst.trial else MEMORY_SECONDS / (MEMORY_SECONDS + seconds)
-    if not pace.warm:  # it woke threads, touched new memory or refilled caches
+    # The first burst after a pause says little, unless every burst comes after one.
+    cdef bint after_pause = start - pace.last_end > PAUSE_SECONDS
+    cdef bint unusual = after_pause and not pace.after_pause
+    pace.after_pause, pace.last_end = after_pause, end
+    if unusual or not pace.warm:  # it woke threads, touched new memory or refilled caches
         pace.warm = True
         return
     pace.seconds[way] = kept * pace.seconds[way] + seconds
@@ -54,7 +59,7 @@ cdef void record_burst(
         # A team that is slower than the plan expects of one thread is put to the test at once.
         if not way and pace.seconds[way] > 1.5 * pace.cycles[way] / CYCLES_PER_SECOND:
             pace.since_trial = pace.trial_after
-    else:
+    elif burst.trial or pace.seconds[way] > BURST_SECONDS:
         pace.alone = seconds_lost(pace, False) > 0
         if burst.trial or pace.alone != before:
             schedule_trial(pace, pace.alone != before)

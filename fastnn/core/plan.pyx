@@ -20,7 +20,7 @@ cdef enum:
     SMALLEST_PART = 96
     MOST_PARTS = 64
     # Waking a team pays for a call of this many cycles; a barrier, for this many per thread.
-    CALL_CYCLES = 100_000
+    CALL_CYCLES = 40_000
     BARRIER_CYCLES = 5_000
     PASS_CYCLES = 100_000_000    # short enough for Ctrl-C
 
@@ -113,7 +113,7 @@ cdef Plan plan_prediction(Inputs inputs, Py_ssize_t rows, int depth):
     cycles = rows * layout.row_cycles
     layout.threads = choose_threads(plan, cycles, cycles / (BARRIER_CYCLES * max(depth, 1)))
     # With few rows, and all the more with large weights, each thread had better take some columns.
-    layout.shared = rows < layout.threads * TILE_MULTIPLE * (3 if weight_bytes > L2_BYTES else 1)
+    layout.shared = rows < layout.threads * (3 * TILE_MULTIPLE if weight_bytes > L2_BYTES else 4)
     if layout.shared:
         layout.chunk_rows = even_chunk(rows, largest_chunk(plan), 1)
     else:
@@ -136,7 +136,7 @@ cdef Py_ssize_t count_parts(Plan plan, Py_ssize_t batch) noexcept:
     while 2 * parts <= min(most, MOST_PARTS, CHUNK_BYTES // parameter_bytes(&plan.network.net)):
         parts *= 2
     # Too few parts would leave a large machine idle on work that could occupy it.
-    if parts < 8 and batch * plan.layout.row_cycles > parts * 4.0 * CALL_CYCLES:
+    if parts < 8 and batch * plan.layout.row_cycles > parts * 10.0 * CALL_CYCLES:
         return 1
     return parts
 
