@@ -29,6 +29,7 @@ lint: $(TESTABLE) $(VENV)/group-lint
 	$(BIN)/ruff format --check .
 	$(ACTIVATE) cython-lint $(CYTHON)
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES) benchmarks/peak.c
+	$(ACTIVATE) .ci/checks/layers
 	$(BIN)/mypy
 	$(ACTIVATE) .ci/checks/warnings
 

@@ -21,6 +21,7 @@ from setuptools.errors import CompileError, LinkError
 from setuptools.modified import newer_group
 
 MSVC = sys.platform == "win32"
+THREADED_MODULE = "fastnn.core.runtime.team"  # the only one that OpenMP is enabled for
 C_FILES = sorted(str(path) for path in Path("src_c").rglob("*.[ch]"))
 
 
@@ -88,13 +89,15 @@ class BuildWithKernels(build_ext):
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or os.cpu_count()
+        # Were it renamed, the build would silently have one thread.
+        assert THREADED_MODULE in (ext.name for ext in self.extensions)
 
     def build_extension(self, ext: Extension) -> None:
         if ext.name == "fastnn.core.kernels":
             with ThreadPoolExecutor(self.parallel) as pool:
                 jobs = [pool.submit(self.compile_object, *unit) for unit in c_units()]
             ext.extra_objects = [job.result() for job in jobs]
-        if ext.name != "fastnn.core.team" or not self.try_with_openmp(ext):
+        if ext.name != THREADED_MODULE or not self.try_with_openmp(ext):
             super().build_extension(ext)
 
     def try_with_openmp(self, ext: Extension) -> bool:

@@ -1,15 +1,16 @@
 """Train and run dense neural networks on a CPU, fast."""
 
+from fastnn._utils.pickling import register_former_modules
 from fastnn.about import __version__, build_info
 from fastnn.course.graph import NeuronGraph
 from fastnn.course.perceptron import Perceptron
-from fastnn.history import History
 from fastnn.mlp import MLP, load
-from fastnn.optimizers import SGD, Adam
-from fastnn.scaling import Scaling
-from fastnn.schedules import StepDecay
-from fastnn.stopping import EarlyStopping
-from fastnn.training import DivergenceError
+from fastnn.mlp.history import History
+from fastnn.mlp.optimizers import SGD, Adam, TrainingState
+from fastnn.mlp.scaling import Scaling
+from fastnn.mlp.schedules import StepDecay
+from fastnn.mlp.stopping import EarlyStopping
+from fastnn.mlp.training import DivergenceError
 
 __all__ = [
     "MLP",
@@ -22,7 +23,10 @@ __all__ = [
     "Perceptron",
     "Scaling",
     "StepDecay",
+    "TrainingState",
     "__version__",
     "build_info",
     "load",
 ]
+
+register_former_modules()

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fastnn.core import kernels, team
+from fastnn.core import kernels
+from fastnn.core.runtime import team
 
 __version__ = "0.1.0"
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn._utils.metrics import r_squared
 from fastnn.data import Dataset
 
 # A confusion matrix grows with the square of the classes; past this, summaries leave it out.
@@ -118,20 +119,16 @@ class Regression:
     rmse, mae, max_error : float
         The root mean square, mean absolute and largest error, in the target's unit.
     r2 : float
-        The share of the variance explained. For a constant target, 1 if exact and otherwise 0.
+        The fraction of the variance explained. For a constant target, 1 if exact and otherwise 0.
     """
 
     def __init__(self, true: ArrayLike, predicted: ArrayLike) -> None:
         self.true, self.predicted = (side.astype(np.float64) for side in _paired(true, predicted))
         errors = np.abs(self.predicted - self.true)
-        squared, variance = float(np.mean(errors**2)), float(self.true.var())
         self.mistakes = np.argsort(-errors, kind="stable")
-        self.rmse, self.mae, self.max_error = (
-            squared**0.5,
-            float(errors.mean()),
-            float(errors.max()),
-        )
-        self.r2 = 1 - squared / variance if variance else float(squared == 0)
+        self.rmse = float(np.mean(errors**2)) ** 0.5
+        self.mae, self.max_error = float(errors.mean()), float(errors.max())
+        self.r2 = r_squared(self.true, self.predicted)
 
     def headline(self) -> str:
         return (

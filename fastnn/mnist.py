@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastnn.core.sequences import ByteRow
-from fastnn.extras import require
+from fastnn._utils.atomic import atomic_path
+from fastnn._utils.extras import require
 from fastnn.formats import idx
-from fastnn.formats.atomic import atomic_path
+from fastnn.neuralnet._sequences import ByteRow
 
 # Lists of pixels share these 256 floats, which makes them a quarter of the size.
 _LEVELS = np.array([byte / 255 for byte in range(256)], dtype=object)

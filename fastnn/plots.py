@@ -15,11 +15,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn._utils.atomic import atomic_path
+from fastnn._utils.extras import require
 from fastnn.data import Dataset
 from fastnn.evaluation import Classification, Predictor, Regression
-from fastnn.extras import require
-from fastnn.formats.atomic import atomic_path
-from fastnn.tables import printable
+from fastnn.summaries import printable
 
 require("matplotlib", "matplotlib", "Drawing")
 

@@ -10,7 +10,7 @@ import numpy as np
 from fastnn import MLP, SGD, Adam, DivergenceError, EarlyStopping, History, Scaling
 from fastnn.data import DataError, Dataset, Splits
 from fastnn.data.pictures import typical_fill
-from fastnn.mlp import batch_and_epochs
+from fastnn.mlp.api import batch_and_epochs
 
 OPTIMIZERS = ("adam", "sgd")
 

@@ -8,10 +8,10 @@ from string import Template
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from fastnn import MLP, plots, tables
+from fastnn import MLP, plots, summaries
+from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
 from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
-from fastnn.formats.atomic import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,16 +79,16 @@ def write_report(
 def _results(
     dataset: Dataset, result: Classification | Regression, percent: bool, threshold: float
 ) -> Iterator[str]:
-    yield from map(_table, tables.figures(result, threshold))
+    yield from map(_table, summaries.figures(result, threshold))
     if isinstance(result, Regression):
         yield _picture("Estimates against true values", plots.estimates(result))
     elif len(result.labels) <= MOST_CLASSES_SHOWN:
         yield _picture("Confusion matrix", plots.confusion_matrix(result, percent))
     if isinstance(result, Classification) and dataset.image_shape and len(result.mistakes):
-        title = tables.mistakes(result, dataset, _MOST_IMAGES).title
+        title = summaries.mistakes(result, dataset, _MOST_IMAGES).title
         yield _picture(f"{title}: true → predicted", plots.mistakes(result, dataset, _MOST_IMAGES))
     else:
-        yield _table(tables.mistakes(result, dataset))
+        yield _table(summaries.mistakes(result, dataset))
 
 
 def _about(model: MLP) -> Iterator[str]:
@@ -97,10 +97,10 @@ def _about(model: MLP) -> Iterator[str]:
         title = "Learning curves" + bool(smoothed) * " (label smoothing adds to the training loss)"
         yield _picture(title, plots.learning_curves(SimpleNamespace(**history)))
     yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
-    yield _table(tables.properties("Model", tables.facts(model)))
+    yield _table(summaries.properties("Model", summaries.facts(model)))
 
 
-def _table(table: tables.Table) -> str:
+def _table(table: summaries.Table) -> str:
     if not table.rows:
         return _section(table.title, "<p>None.</p>")
     lines = [_row("th", table.header, table.text_columns)] if table.header else []
@@ -126,4 +126,4 @@ def _section(title: str, content: str) -> str:
 
 
 def _text(text: str) -> str:
-    return html.escape(tables.printable(text))
+    return html.escape(summaries.printable(text))

@@ -13,7 +13,7 @@ import numpy as np
 from fastnn import DivergenceError, History, build_info
 from fastnn.data import Dataset, Splits
 from fastnn.recipe import Recipe, Trained, train
-from fastnn.tables import Table
+from fastnn.summaries import Table
 
 MAX_TRIALS = 100_000
 

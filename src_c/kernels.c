@@ -1,11 +1,12 @@
 /* The one kernel source. The build compiles it once per instruction set and dtype, naming each
  * table through KERNELS. */
 #include "ops/dropout.h"
+#include "ops/finite.h"
 #include "ops/gather.h"
+#include "ops/gemm.h"
 #include "ops/losses.h"
 #include "ops/outputs.h"
-#include "ops/sparse.h"
-#include "ops/tile.h"
+#include "ops/sparse_gemm.h"
 #include "ops/transposed.h"
 
 const Kernels KERNELS = {
@@ -13,22 +14,23 @@ const Kernels KERNELS = {
     .element_bytes = sizeof(real),
     .tile_vectors = TILE_VECTORS,
     .tile_rows = {0, TILE_ROWS(1), TILE_ROWS(2), TILE_ROWS(3), TILE_ROWS(4)},
-    .product = product,
-    .mark_nonzeros = mark_nonzeros,
-    .list_columns = list_columns,
-    .list_rows = list_rows,
+    .gemm = gemm,
+    .mask_nonzeros = mask_nonzeros,
+    .list_nonzero_columns = list_nonzero_columns,
+    .list_nonzero_rows = list_nonzero_rows,
     .pack_transposed = pack_transposed,
-    .product_transposed = product_transposed,
-    .sparse_product = sparse_product,
-    .sparse_step = sparse_step,
-    .finish_parts = finish_parts,
+    .gemm_transposed = gemm_transposed,
+    .sparse_gemm = sparse_gemm,
+    .sparse_update = sparse_update,
+    .reduce_partial_sums = reduce_partial_sums,
     .gather = gather,
-    .gather_compressed = gather_compressed,
-    .compress = compress,
-    .finite = finite_rows,
-    .finite_compressed = finite_compressed,
+    .gather_sparse = gather_sparse,
+    .list_nonzeros = list_nonzeros,
+    .all_finite = all_finite,
+    .all_finite_sparse = all_finite_sparse,
+    .all_inputs_finite = all_inputs_finite,
     .dropout = dropout,
     .apply = apply,
     .derive = derive_row,
-    .loss = loss,
+    .loss_and_gradient = loss_and_gradient,
 };

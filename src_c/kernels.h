@@ -1,4 +1,5 @@
 /* What the vector kernels offer to the Cython core: one table per instruction set and dtype.
+ * docs/architecture.md defines the words.
  *
  * Strides count elements. A row of a batch or of the weights is padded to whole vectors.
  * Every layer's input has a constant 1 before its first element, and row 0 of the weights holds
@@ -9,24 +10,59 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "lookahead.h"
+#include "prefetcher.h"
 
-/* The first five are activations; all can follow the last layer. */
-enum Function { IDENTITY, SIGMOID, TANH, RELU, LEAKY_RELU, SOFTMAX, EXP, LOG };
-enum Loss { CROSS_ENTROPY, BINARY_CROSS_ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON };
-enum RuleKind { STORE, SGD, MOMENTUM, ADAM };
-enum Element { UINT8, INT8, UINT16, INT16, INT32, INT64, FLOAT32, FLOAT64 };
+/* These lists give the enums below, the kernels' specialisations and, in lower case, the names in
+ * Python. Each calls X(argument, NAME) for every name. */
+#define EACH_ACTIVATION(X, _) X(_, IDENTITY) X(_, SIGMOID) X(_, TANH) X(_, RELU) X(_, LEAKY_RELU)
+/* What can follow the last layer. */
+#define EACH_FUNCTION(X, _) EACH_ACTIVATION(X, _) X(_, SOFTMAX) X(_, EXP) X(_, LOG)
+#define EACH_LOSS(X, _) \
+    X(_, CROSS_ENTROPY) X(_, BINARY_CROSS_ENTROPY) X(_, SQUARED_ERROR) X(_, ABSOLUTE_ERROR) \
+    X(_, POISSON)
+/* STORE takes no step, and writes the gradient itself. */
+#define EACH_OPTIMIZER(X, _) X(_, STORE) X(_, SGD) X(_, MOMENTUM) X(_, ADAM)
 
-/* An end's kind is ACTIVATE or DERIVE plus an activation, or STEP plus a rule's kind. */
-enum { ACTIVATE = 0, DERIVE = LEAKY_RELU + 1, STEP = 2 * DERIVE };
-enum { MAX_TILE_VECTORS = 4, STRIP_VECTORS = 8, PART_ROWS = 4, SKIP_ROWS = 6 };
+#define AS_ENUM(unused, name) name,
+#define AS_TEXT(unused, name) #name " "
+#define AS_ONE(unused, name) +1
+enum Function { EACH_FUNCTION(AS_ENUM, ) };
+enum Loss { EACH_LOSS(AS_ENUM, ) };
+enum Optimizer { EACH_OPTIMIZER(AS_ENUM, ) };
+enum { N_ACTIVATIONS = EACH_ACTIVATION(AS_ONE, ) };
+#define FUNCTION_NAMES EACH_FUNCTION(AS_TEXT, )
+#define LOSS_NAMES EACH_LOSS(AS_TEXT, )
+#define OPTIMIZER_NAMES EACH_OPTIMIZER(AS_TEXT, )
+
+/* The types that the caller's inputs may have. */
+enum Element {
+    ELEMENT_UINT8,
+    ELEMENT_INT8,
+    ELEMENT_UINT16,
+    ELEMENT_INT16,
+    ELEMENT_INT32,
+    ELEMENT_INT64,
+    ELEMENT_FLOAT32,
+    ELEMENT_FLOAT64,
+};
+
+/* An epilogue's kind is ACTIVATE or DERIVE plus an activation, or STEP plus an optimiser. */
+enum { ACTIVATE = 0, DERIVE = N_ACTIVATIONS, STEP = 2 * N_ACTIVATIONS };
+
+enum {
+    MAX_TILE_VECTORS = 4,     /* the widest panel of the dense kernels, on any instruction set */
+    SPARSE_PANEL_VECTORS = 8, /* the widest of the sparse kernels, which hold one row's sums */
+    REDUCED_ROWS = 4,         /* the rows that reduce_partial_sums takes at once */
+    SKIP_ROWS = 6,            /* the rows of a tile that can skip zeros */
+};
 
 typedef struct {
     void *data;
     ptrdiff_t stride;
 } Matrix;
 
-/* Rows [row, row_end) of `vectors` vectors, starting at vector number `vector`. */
+/* What one call of a product computes: rows [row, row_end) of the result, in the panel that is
+ * `vectors` vectors wide and starts at vector number `vector`. */
 typedef struct {
     ptrdiff_t row, row_end, vector, vectors;
 } Block;
@@ -37,21 +73,23 @@ typedef struct {
     void *value;
     int32_t *index, *count;
     ptrdiff_t capacity;
-} Compressed;
+} SparseRows;
 
+/* The optimiser's settings for one step. */
 typedef struct {
     int kind, nesterov;
     double rate, beta_1, beta_2, epsilon; /* beta_1 is also the momentum */
     double l2;                            /* adds l2 * weight to the gradient */
-    double decay;                         /* the share of each weight lost in this step */
-} Rule;
+    double decay;                         /* the fraction of each weight lost in this step */
+} OptimizerStep;
 
 /* Whether a weight with no gradient stays as it is. */
-static inline int is_plain_sgd(const Rule *rule) {
-    return rule->kind == SGD && rule->l2 == 0 && rule->decay == 0;
+static inline int is_plain_sgd(const OptimizerStep *step) {
+    return step->kind == SGD && step->l2 == 0 && step->decay == 0;
 }
 
-/* What becomes of a product's sums. All the matrices have the same shape and stride. */
+/* What is applied to a product's sums before they are stored in `out`. All the matrices here have
+ * the result's shape, and one stride. */
 typedef struct {
     int kind;
     int prefetch; /* the operands are not all in this core's cache */
@@ -59,28 +97,28 @@ typedef struct {
     void *out;
     const void *source; /* DERIVE: the activation's outputs. STEP: the weights */
     void *moments[2];
-    Rule rule;
+    OptimizerStep step;
     double *squares; /* with l2: one slot per vector of weights, for sums of squared weights */
     double squares_scale;
-} End;
+} Epilogue;
 
-/* sum[i][j] = the sum over k < depth of left[i * row_stride + k * depth_stride] * right[k][j]. */
+/* sum[i][j] = the sum over k < depth of data[i * row_stride + k * depth_stride] * right[k][j]. */
 typedef struct {
-    const void *left;
+    const void *data;
     ptrdiff_t row_stride, depth_stride, depth;
-    Matrix lists; /* unless its data is NULL: for every SKIP_ROWS rows, the only k to take */
-} Left;
+    Matrix nonzero_steps; /* unless its data is NULL: for each tile, the only k to take */
+} LeftOperand;
 
-/* Xᵀ for a sparse step, which sums the gradient of `band` of X's columns at a time, so that the
- * sums stay in the first-level cache. */
+/* Xᵀ for a sparse update, which sums `block_rows` rows of the gradient at a time, so that the sums
+ * stay in the first-level cache. */
 typedef struct {
-    const Compressed *x;
-    ptrdiff_t rows, band;
-    int32_t *cursors; /* scratch, one per row */
-    void *sums;       /* scratch, a strip's width times the band */
-} SparseLeft;
+    const SparseRows *x;
+    ptrdiff_t rows, block_rows;
+    int32_t *cursors; /* scratch, one per row of X */
+    void *sums;       /* scratch, for `block_rows` rows of a panel */
+} SparseLeftOperand;
 
-/* The caller's examples, dense or CSR, and the scaling (x - offset) * factor to apply. */
+/* The caller's inputs, dense or CSR, and the scaling (x - offset) * factor to apply. */
 typedef struct {
     const char *data;
     int element;
@@ -89,14 +127,16 @@ typedef struct {
     const int32_t *columns;
     const double *offset, *factor; /* each may be NULL; an offset needs a factor */
     const void *real_factor;       /* the factor in the network's dtype */
-} Source;
+} InputView;
 
-/* Row r of a batch is example order[first + r], or first + r if there is no order. */
+/* Row r of a chunk is example order[first + r], or first + r if there is no order. `end` is the
+ * length of the order. */
 typedef struct {
     const int64_t *order;
     ptrdiff_t first, end;
-} Picks;
+} RowIndices;
 
+/* The caller's targets, and the loss that compares the logits with them. */
 typedef struct {
     int loss, output;
     ptrdiff_t width;
@@ -104,52 +144,57 @@ typedef struct {
     const void *values;    /* a contiguous matrix of targets */
     const double *weights; /* per example, or NULL */
     double smoothing;
-} Targets;
+} TargetView;
 
 typedef struct {
     ptrdiff_t lanes, element_bytes, tile_vectors;
     ptrdiff_t tile_rows[MAX_TILE_VECTORS + 1]; /* by the number of vectors */
 
-    /* ops/tile.h; `panel` starts at the block's first vector */
-    void (*product)(const Left *, Matrix panel, const End *, const Block *, Lookahead *);
-    /* ops/skips.h; marks and lists are of 32-bit integers */
-    void (*mark_nonzeros)(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                          Matrix marks);
-    void (*list_columns)(Matrix marks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                         Matrix lists);
-    void (*list_rows)(Matrix marks, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t column_end,
-                      Matrix lists);
+    /* ops/gemm.h; `panel` is the right operand, from the block's first vector on */
+    void (*gemm)(const LeftOperand *, Matrix panel, const Epilogue *, const Block *, Prefetcher *);
+    /* ops/zero_skip.h; masks and lists are of 32-bit integers */
+    void (*mask_nonzeros)(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                          Matrix masks);
+    void (*list_nonzero_columns)(Matrix masks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                                 Matrix lists);
+    void (*list_nonzero_rows)(Matrix masks, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t column_end,
+                              Matrix lists);
     /* ops/transposed.h */
     void (*pack_transposed)(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *,
                             void *panel);
-    void (*product_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
-                               const End *, const Block *);
-    /* ops/sparse.h */
-    void (*sparse_product)(const Compressed *, Matrix right, const End *, const Block *,
-                           Lookahead *);
-    void (*sparse_step)(const SparseLeft *, Matrix right, const End *, const Block *, Lookahead *);
-    /* ops/ends.h */
-    void (*finish_parts)(const void *parts, ptrdiff_t n_parts, ptrdiff_t part_stride, const End *,
-                         const Block *);
+    void (*gemm_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
+                            const Epilogue *, const Block *);
+    /* ops/sparse_gemm.h */
+    void (*sparse_gemm)(const SparseRows *, Matrix right, const Epilogue *, const Block *,
+                        Prefetcher *);
+    void (*sparse_update)(const SparseLeftOperand *, Matrix right, const Epilogue *, const Block *,
+                          Prefetcher *);
+    /* ops/epilogue.h */
+    void (*reduce_partial_sums)(const void *partial_sums, ptrdiff_t count, ptrdiff_t distance,
+                                const Epilogue *, const Block *);
     /* ops/gather.h */
-    void (*gather)(const Source *, const Picks *, ptrdiff_t row, ptrdiff_t row_end, Matrix to);
-    void (*gather_compressed)(const Source *, const Picks *, ptrdiff_t row, ptrdiff_t row_end,
-                              const Compressed *to, void *spare_row);
-    /* ops/rows.h */
-    void (*compress)(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                     const Compressed *to);
-    int (*finite)(Matrix, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end);
-    int (*finite_compressed)(const Compressed *, ptrdiff_t row, ptrdiff_t row_end);
+    void (*gather)(const InputView *, const RowIndices *, ptrdiff_t row, ptrdiff_t row_end,
+                   Matrix to);
+    void (*gather_sparse)(const InputView *, const RowIndices *, ptrdiff_t row, ptrdiff_t row_end,
+                          const SparseRows *to, void *spare_row);
+    /* ops/sparse_rows.h */
+    void (*list_nonzeros)(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                          const SparseRows *to);
+    /* ops/finite.h */
+    int (*all_finite)(Matrix, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end);
+    int (*all_finite_sparse)(const SparseRows *, ptrdiff_t row, ptrdiff_t row_end);
+    int (*all_inputs_finite)(const InputView *, ptrdiff_t row, ptrdiff_t row_end, void *spare_row);
     /* ops/dropout.h */
     void (*dropout)(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                    double share, uint64_t key);
+                    double rate, uint64_t key);
     /* ops/outputs.h */
     void (*apply)(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row,
                   ptrdiff_t row_end);
     void (*derive)(int activation, const void *outputs, void *gradients, ptrdiff_t n);
     /* ops/losses.h */
-    void (*loss)(const Targets *, const Picks *, ptrdiff_t row, ptrdiff_t row_end, Matrix logits,
-                 double scale, Matrix d_logits, double *losses);
+    void (*loss_and_gradient)(const TargetView *, const RowIndices *, ptrdiff_t row,
+                              ptrdiff_t row_end, Matrix logits, double scale, Matrix d_logits,
+                              double *losses);
 } Kernels;
 
 typedef struct {

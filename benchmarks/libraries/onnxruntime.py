@@ -12,7 +12,7 @@ import onnxruntime
 from benchmarks.libraries import Job, call_job, forward_job
 from benchmarks.libraries.fastnn import make_model
 from benchmarks.workloads import Workload, load_data
-from fastnn.export import INPUT, OUTPUT, export_onnx
+from fastnn.export.onnx import INPUT, OUTPUT, export_onnx
 
 
 def make_session(workload: Workload) -> onnxruntime.InferenceSession:

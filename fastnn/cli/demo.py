@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from fastnn import data, reference, tables
+from fastnn import data, reference, summaries
 from fastnn.cli import files, terminal
 
 _LAYERS = [20, 10]
@@ -45,7 +45,7 @@ def demo(rounds: int, seed: int, as_json: bool) -> None:
         terminal.print_json(results | {"largest_difference": difference, "speed_up": speed_up})
         return
     rows = [(name, f"{run.accuracy:.2%}", f"{run.seconds:.4f}") for name, run in runs.items()]
-    terminal.print_table(tables.Table("Results", ("network", "test accuracy", "seconds"), rows))
+    terminal.print_table(summaries.Table("Results", ("network", "test accuracy", "seconds"), rows))
     terminal.say("")
     terminal.say(f"Largest difference between their weights: {difference:.1e}")
     terminal.say(f"Speed-up: {speed_up:,.0f}×")

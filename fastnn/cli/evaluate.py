@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import fastnn
-from fastnn import data, tables
+from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data.splitting import is_own_test_set
 from fastnn.evaluation import Classification, evaluate
@@ -65,11 +65,11 @@ def test(
         terminal.print_json(result.summary(threshold) | extra | {"held_out": bool(held_out)})
         return
     terminal.say(f"{title}: {result.headline()}")
-    for table in tables.figures(result, threshold):
+    for table in summaries.figures(result, threshold):
         terminal.print_table(table)
     if isinstance(result, Classification) and len(result.labels) <= _MOST_MATRIX_COLUMNS:
-        terminal.print_table(tables.confusion(result, percent))
-    terminal.print_table(tables.mistakes(result, dataset, most=10))
+        terminal.print_table(summaries.confusion(result, percent))
+    terminal.print_table(summaries.mistakes(result, dataset, most=10))
     if report:
         terminal.say("")
         terminal.say(f"Saved {report}")

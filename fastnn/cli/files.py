@@ -12,7 +12,7 @@ import click
 import fastnn
 from fastnn.data import Dataset
 from fastnn.data.dataset import flat_image_shape
-from fastnn.formats.article_text import ENGINE_ACTIVATIONS
+from fastnn.formats.detect import model_format
 
 MODEL_SUFFIX = ".safetensors"
 
@@ -69,22 +69,9 @@ def image_shape(model: fastnn.MLP) -> tuple[int, int] | None:
     return model.image_shape or (None if model.columns else flat_image_shape(model.sizes[0]))
 
 
-def _first_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(32)
-
-
 def is_model(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    # safetensors starts with a 64-bit length, and then JSON.
-    is_safetensors = path.suffix == MODEL_SUFFIX or _first_bytes(path)[6:9] == b"\0\0{"
-    return is_safetensors or _is_article_network(path)
-
-
-def _is_article_network(path: Path) -> bool:
-    words = _first_bytes(path).decode("utf-8-sig", "replace").split()
-    return bool(words) and words[0] in ENGINE_ACTIVATIONS
+    """By its content or, so that a damaged one is still taken for a model, by its suffix."""
+    return bool(model_format(path)) or (path.is_file() and path.suffix == MODEL_SUFFIX)
 
 
 def load_model(path: Path, divide_by: float | None) -> fastnn.MLP:
@@ -100,7 +87,7 @@ def expect_bytes(model: fastnn.MLP, path: Path) -> None:
     """Make sure that the model knows what to do with pixels from 0 to 255."""
     if model.input_scaling is not None:
         return
-    if not _is_article_network(path):
+    if model_format(path) != "article":
         raise ValueError(
             f"{path} has no input scaling; pass --divide-by 255 if it learnt from pixels "
             "between 0 and 1, or --divide-by 1 if from bytes"

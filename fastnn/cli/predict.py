@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastnn
-from fastnn import data, tables
+from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
 
@@ -48,9 +48,9 @@ def predict(
     if as_json:
         terminal.print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif output is None:
-        tables.write_csv(sys.stdout, list(columns), rows)
+        summaries.write_csv(sys.stdout, list(columns), rows)
     else:
-        tables.save_csv(output, list(columns), rows)
+        summaries.save_csv(output, list(columns), rows)
 
 
 @click.command(short_help="Export a model to ONNX.")

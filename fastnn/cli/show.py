@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 import fastnn
-from fastnn import data, tables
+from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
 from fastnn.evaluation import MOST_CLASSES_SHOWN
@@ -39,7 +39,7 @@ def info(as_json: bool) -> None:
     if as_json:
         terminal.print_json(fastnn.build_info())
         return
-    for name, value in tables.properties("", dict(fastnn.build_info())).rows:
+    for name, value in summaries.properties("", dict(fastnn.build_info())).rows:
         terminal.say(f"{name:18}{value}")
 
 
@@ -49,12 +49,12 @@ def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
 
         model.image_shape = files.image_shape(model)
         plots.save(plots.weights(model), picture)
-    facts, recipe = tables.facts(model), model.notes.get("recipe")
+    facts, recipe = summaries.facts(model), model.notes.get("recipe")
     if as_json:
         terminal.print_json(facts | {"recipe": recipe})
         return
-    terminal.print_table(tables.properties("Model", facts))
-    terminal.print_table(tables.properties("Training", recipe or {}))
+    terminal.print_table(summaries.properties("Model", facts))
+    terminal.print_table(summaries.properties("Training", recipe or {}))
 
 
 def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: bool) -> None:
@@ -78,9 +78,9 @@ def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: boo
     if as_json:
         terminal.print_json(facts | {"classes": classes, "columns": columns})
         return
-    terminal.print_table(tables.properties("Data", facts))
+    terminal.print_table(summaries.properties("Data", facts))
     for title, records in ("Classes", classes), ("Columns", columns):
-        terminal.print_table(tables.from_records(title, records, MOST_CLASSES_SHOWN))
+        terminal.print_table(summaries.from_records(title, records, MOST_CLASSES_SHOWN))
     if train.image_shape:
         terminal.say("")
         terminal.say(f"Image {index}" + (f": {train.y[index]}" if len(train.y) else ""))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn import mnist
-from fastnn.tables import Table, printable
+from fastnn.summaries import Table, printable
 
 
 def say(text: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fastnn import History, data, recipe, search, tables
+from fastnn import History, data, recipe, search, summaries
 from fastnn.cli import files, terminal
 from fastnn.core.kernels import ACTIVATIONS
 from fastnn.evaluation import evaluate
@@ -194,4 +194,4 @@ class _Job:
 
 def _write_trials(path: Path, ranking: search.Ranking) -> None:
     records = [record | {"hidden": search.spell(record["hidden"])} for record in ranking.records()]
-    tables.save_csv(path, list(records[0]), (list(record.values()) for record in records))
+    summaries.save_csv(path, list(records[0]), (list(record.values()) for record in records))

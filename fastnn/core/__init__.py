@@ -1,1 +1,1 @@
-"""The compiled engine. Nothing here is public; `fastnn.MLP` and its siblings are its faces."""
+"""The compiled engine. Nothing here is public; docs/architecture.md describes it."""

@@ -5,12 +5,17 @@ from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 
 cdef extern from "kernels.h" nogil:
     enum:
-        IDENTITY, SIGMOID, TANH, RELU, LEAKY_RELU, SOFTMAX, EXP, LOG
-        CROSS_ENTROPY, BINARY_CROSS_ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON
+        IDENTITY, SOFTMAX, N_ACTIVATIONS
+        SQUARED_ERROR
         STORE, SGD, MOMENTUM, ADAM
-        UINT8, INT8, UINT16, INT16, INT32, INT64, FLOAT32, FLOAT64
+        ELEMENT_UINT8, ELEMENT_INT8, ELEMENT_UINT16, ELEMENT_INT16, ELEMENT_INT32, ELEMENT_INT64
+        ELEMENT_FLOAT32, ELEMENT_FLOAT64
         ACTIVATE, DERIVE, STEP
-        CACHE_LINE, STRIP_VECTORS, PART_ROWS, SKIP_ROWS, MAX_INSTRUCTION_SETS
+        CACHE_LINE, SPARSE_PANEL_VECTORS, REDUCED_ROWS, SKIP_ROWS, MAX_INSTRUCTION_SETS
+
+    const char* FUNCTION_NAMES
+    const char* LOSS_NAMES
+    const char* OPTIMIZER_NAMES
 
     ctypedef struct Matrix:
         void* data
@@ -19,45 +24,45 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Block:
         ptrdiff_t row, row_end, vector, vectors
 
-    ctypedef struct Compressed:
+    ctypedef struct SparseRows:
         void* value
         int32_t* index
         int32_t* count
         ptrdiff_t capacity
 
-    ctypedef struct Rule:
+    ctypedef struct OptimizerStep:
         int kind, nesterov
         double rate, beta_1, beta_2, epsilon, l2, decay
 
-    ctypedef struct End:
+    ctypedef struct Epilogue:
         int kind, prefetch
         ptrdiff_t stride
         void* out
         const void* source
         void* moments[2]
-        Rule rule
+        OptimizerStep step
         double* squares
         double squares_scale
 
-    ctypedef struct Left:
-        const void* left
+    ctypedef struct LeftOperand:
+        const void* data
         ptrdiff_t row_stride, depth_stride, depth
-        Matrix lists
+        Matrix nonzero_steps
 
-    ctypedef struct SparseLeft:
-        const Compressed* x
-        ptrdiff_t rows, band
+    ctypedef struct SparseLeftOperand:
+        const SparseRows* x
+        ptrdiff_t rows, block_rows
         int32_t* cursors
         void* sums
 
-    ctypedef struct Lookahead:
+    ctypedef struct Prefetcher:
         uintptr_t at, stop
         const int64_t* next
         const int64_t* end
         uintptr_t data
         ptrdiff_t row_bytes, length
 
-    ctypedef struct Source:
+    ctypedef struct InputView:
         const char* data
         int element
         ptrdiff_t width, row_bytes, column_bytes
@@ -67,11 +72,11 @@ cdef extern from "kernels.h" nogil:
         const double* factor
         const void* real_factor
 
-    ctypedef struct Picks:
+    ctypedef struct RowIndices:
         const int64_t* order
         ptrdiff_t first, end
 
-    ctypedef struct Targets:
+    ctypedef struct TargetView:
         int loss, output
         ptrdiff_t width
         const int32_t* labels
@@ -82,31 +87,37 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct Kernels:
         ptrdiff_t lanes, element_bytes, tile_vectors
         ptrdiff_t tile_rows[5]
-        void (*product)(const Left*, Matrix, const End*, const Block*, Lookahead*) nogil
-        void (*mark_nonzeros)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
-        void (*list_columns)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
-        void (*list_rows)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*gemm)(const LeftOperand*, Matrix, const Epilogue*, const Block*, Prefetcher*) nogil
+        void (*mask_nonzeros)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*list_nonzero_columns)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*list_nonzero_rows)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
         void (*pack_transposed)(Matrix, ptrdiff_t, ptrdiff_t, const Block*, void*) nogil
-        void (*product_transposed)(
-            Matrix, Matrix, ptrdiff_t, ptrdiff_t, const End*, const Block*
+        void (*gemm_transposed)(
+            Matrix, Matrix, ptrdiff_t, ptrdiff_t, const Epilogue*, const Block*
         ) nogil
-        void (*sparse_product)(
-            const Compressed*, Matrix, const End*, const Block*, Lookahead*
+        void (*sparse_gemm)(
+            const SparseRows*, Matrix, const Epilogue*, const Block*, Prefetcher*
         ) nogil
-        void (*sparse_step)(const SparseLeft*, Matrix, const End*, const Block*, Lookahead*) nogil
-        void (*finish_parts)(const void*, ptrdiff_t, ptrdiff_t, const End*, const Block*) nogil
-        void (*gather)(const Source*, const Picks*, ptrdiff_t, ptrdiff_t, Matrix) nogil
-        void (*gather_compressed)(
-            const Source*, const Picks*, ptrdiff_t, ptrdiff_t, const Compressed*, void*
+        void (*sparse_update)(
+            const SparseLeftOperand*, Matrix, const Epilogue*, const Block*, Prefetcher*
         ) nogil
-        void (*compress)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, const Compressed*) nogil
-        bint (*finite)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
-        bint (*finite_compressed)(const Compressed*, ptrdiff_t, ptrdiff_t) nogil
+        void (*reduce_partial_sums)(
+            const void*, ptrdiff_t, ptrdiff_t, const Epilogue*, const Block*
+        ) nogil
+        void (*gather)(const InputView*, const RowIndices*, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*gather_sparse)(
+            const InputView*, const RowIndices*, ptrdiff_t, ptrdiff_t, const SparseRows*, void*
+        ) nogil
+        void (*list_nonzeros)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, const SparseRows*) nogil
+        bint (*all_finite)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
+        bint (*all_finite_sparse)(const SparseRows*, ptrdiff_t, ptrdiff_t) nogil
+        bint (*all_inputs_finite)(const InputView*, ptrdiff_t, ptrdiff_t, void*) nogil
         void (*dropout)(Matrix, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, double, uint64_t) nogil
         void (*apply)(int, Matrix, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
         void (*derive)(int, const void*, void*, ptrdiff_t) nogil
-        void (*loss)(
-            const Targets*, const Picks*, ptrdiff_t, ptrdiff_t, Matrix, double, Matrix, double*
+        void (*loss_and_gradient)(
+            const TargetView*, const RowIndices*, ptrdiff_t, ptrdiff_t, Matrix, double, Matrix,
+            double*,
         ) nogil
 
     ctypedef struct InstructionSet:
@@ -114,7 +125,7 @@ cdef extern from "kernels.h" nogil:
         const Kernels* float32
         const Kernels* float64
 
-    bint is_plain_sgd(const Rule*)
+    bint is_plain_sgd(const OptimizerStep*)
     int usable_instruction_sets(InstructionSet*)
 
 
@@ -131,9 +142,23 @@ cdef extern from "runtime/subnormals.h" nogil:
 cdef const Kernels* kernels_for(Py_ssize_t element_bytes) noexcept nogil
 
 
-cdef inline Py_ssize_t list_slots(const Kernels* kernels, Py_ssize_t nonzeros) noexcept nogil:
-    """Beside a row's non-zeros come the constant, and the end mark or a vector's overshoot."""
+cdef inline Py_ssize_t sparse_capacity(const Kernels* kernels, Py_ssize_t nonzeros) noexcept nogil:
+    """The slots that a row of `SparseRows` needs: the constant 1, the non-zeros, and a vector
+    more, because the kernels write whole vectors."""
     return 1 + nonzeros + kernels.lanes
+
+
+cdef inline Py_ssize_t padded(const Kernels* kernels, Py_ssize_t elements) noexcept nogil:
+    """A stride of whole cache lines. Multiples of eight would crowd a few of a cache's sets."""
+    cdef Py_ssize_t lines = ceil_div(elements * kernels.element_bytes, CACHE_LINE)
+    return (lines + (lines % 8 == 0)) * CACHE_LINE // kernels.element_bytes
+
+
+cdef inline char* element(
+    const Kernels* kernels, const void* start, Py_ssize_t index
+) noexcept nogil:
+    """The address of start[index], in the kernels' dtype."""
+    return <char*>start + index * kernels.element_bytes
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t a, Py_ssize_t b) noexcept nogil:

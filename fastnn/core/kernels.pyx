@@ -8,17 +8,15 @@ import numpy as np
 
 cnp.import_array()
 
-ACTIVATIONS = {
-    "identity": IDENTITY, "sigmoid": SIGMOID, "tanh": TANH, "relu": RELU, "leaky_relu": LEAKY_RELU
-}
-FUNCTIONS = ACTIVATIONS | {"softmax": SOFTMAX, "exp": EXP, "log": LOG}
-LOSSES = {
-    "cross_entropy": CROSS_ENTROPY,
-    "binary_cross_entropy": BINARY_CROSS_ENTROPY,
-    "squared_error": SQUARED_ERROR,
-    "absolute_error": ABSOLUTE_ERROR,
-    "poisson": POISSON,
-}
+
+cdef dict numbered(const char* names):
+    return {name: number for number, name in enumerate(names.decode().lower().split())}
+
+
+FUNCTIONS = numbered(FUNCTION_NAMES)
+ACTIVATIONS = {name: number for name, number in FUNCTIONS.items() if number < N_ACTIVATIONS}
+LOSSES = numbered(LOSS_NAMES)
+OPTIMIZERS = numbered(OPTIMIZER_NAMES)
 # From the narrowest vectors to the widest.
 KNOWN_INSTRUCTION_SETS = ("scalar", "neon", "avx2", "avx512")
 
@@ -53,6 +51,14 @@ def limit_instruction_set(name):
             chosen = usable[<int>i]
 
 
+def real_dtype(dtype):
+    """One of the two dtypes that the kernels compute in."""
+    dtype = np.dtype(dtype)
+    if dtype not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, not {dtype}")
+    return np.dtype(dtype.type)
+
+
 cdef cnp.ndarray real_array(values):
     array = np.asarray(values)
     return np.asarray(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
@@ -73,7 +79,7 @@ def apply(function, values):
 def all_finite(values):
     """In one pass, with no temporary."""
     cdef cnp.ndarray x = real_array(values)
-    return kernels_for(x.itemsize).finite(Matrix(x.data, 0), x.size, 0, 1)
+    return kernels_for(x.itemsize).all_finite(Matrix(x.data, 0), x.size, 0, 1)
 
 
 limit_instruction_set(os.environ.get("FASTNN_ISA", "").lower() or KNOWN_INSTRUCTION_SETS[3])

@@ -1,17 +1,15 @@
-"""A network's shape, its parameters in one flat buffer, and the state of its training."""
+"""A network's layers, with all their parameters in one flat buffer."""
 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from libc.math cimport log2
 from libc.stdint cimport uintptr_t
 
-from fastnn.core.kernels cimport STRIP_VECTORS, kernels_for
-
-import threading
+from fastnn.core.kernels cimport CACHE_LINE, SPARSE_PANEL_VECTORS, ceil_div, kernels_for, padded
+from fastnn.core.runtime.partition cimport cut_into_panels
 
 import numpy as np
 
-from fastnn.core.kernels import ACTIVATIONS, all_finite
+from fastnn.core.kernels import ACTIVATIONS, all_finite, real_dtype
 from fastnn.limits import check_sizes
 
 cnp.import_array()
@@ -28,47 +26,38 @@ cdef cnp.ndarray aligned_bytes(Py_ssize_t size, Py_ssize_t skew, bint zeroed):
     return raw[start:start + size]
 
 
-cdef Cut cut(Py_ssize_t vectors, Py_ssize_t widest) noexcept:
-    cdef Py_ssize_t count = ceil_div(vectors, widest)
-    return Cut(vectors, count, vectors // count, vectors % count)
-
-
 cdef class Network:
     """Layers of the given sizes, the input's first, with one activation per layer after it.
 
-    Parameters start at zero. `n_threads` is a ceiling, or None for the machine's;
-    `always_threaded` makes even the smallest work use them all, which only tests want.
+    Parameters start at zero. `threads` limits and times the calls that run the network.
     """
 
     def __cinit__(self, sizes, activations, dtype):
         cdef Layer* layer
         check_sizes(sizes)
         self.sizes = tuple(sizes)
-        self.dtype = np.dtype(dtype)
-        if self.dtype not in (np.float32, np.float64):
-            raise ValueError(f"dtype must be float32 or float64, not {self.dtype}")
-        self.net.kernels = kernels_for(self.dtype.itemsize)
-        self.net.depth = len(sizes) - 1
-        self.net.layers = <Layer*>PyMem_Malloc(self.net.depth * sizeof(Layer))
-        if self.net.layers == NULL:
+        self.dtype = real_dtype(dtype)
+        self.view.kernels = kernels_for(self.dtype.itemsize)
+        self.view.depth = len(sizes) - 1
+        self.view.layers = <Layer*>PyMem_Malloc(self.view.depth * sizeof(Layer))
+        if self.view.layers == NULL:
             raise MemoryError()
-        for number in range(self.net.depth):
-            layer = self.net.layers + number
+        for number in range(self.view.depth):
+            layer = self.view.layers + number
             layer.fan_in, layer.fan_out = sizes[number], sizes[number + 1]
             layer.activation = ACTIVATIONS[activations[number]]
-            layer.offset, layer.stride = self.net.size, padded(self.net.kernels, layer.fan_out)
-            vectors = ceil_div(layer.fan_out, self.net.kernels.lanes)
-            layer.panels = cut(vectors, self.net.kernels.tile_vectors)
-            layer.strips = cut(vectors, STRIP_VECTORS)
-            self.net.size += (1 + layer.fan_in) * layer.stride
-        self.net.widest = max(sizes)
+            layer.offset, layer.stride = self.view.size, padded(self.view.kernels, layer.fan_out)
+            vectors = ceil_div(layer.fan_out, self.view.kernels.lanes)
+            layer.panels = cut_into_panels(vectors, self.view.kernels.tile_vectors)
+            layer.sparse_panels = cut_into_panels(vectors, SPARSE_PANEL_VECTORS)
+            self.view.size += (1 + layer.fan_in) * layer.stride
+        self.view.widest = max(sizes)
         self.parameters = self.zeros()
-        self.net.parameters = self.parameters.data
-        self.moments = []
-        self.training_lock = threading.Lock()
+        self.view.parameters = self.parameters.data
+        self.threads = Threads()
 
     def __dealloc__(self):
-        PyMem_Free(self.net.layers)
+        PyMem_Free(self.view.layers)
 
     def zeros(self, Py_ssize_t number=0):
         """A buffer laid out like the parameters.
@@ -76,14 +65,14 @@ cdef class Network:
         Buffers that are used together take different numbers: at the same place in a page, loads
         from one would be mistaken for conflicts with stores to another.
         """
-        size = self.net.size * self.net.kernels.element_bytes
+        size = self.view.size * self.view.kernels.element_bytes
         return aligned_bytes(size, number * 21 * CACHE_LINE, True).view(self.dtype)
 
     def blocks(self, cnp.ndarray buffer):
         """Each layer's view of a buffer: (1 + fan_in, fan_out), the biases in row 0."""
         cdef Layer layer
         views = []
-        for layer in self.net.layers[:self.net.depth]:
+        for layer in self.view.layers[:self.view.depth]:
             block = buffer[layer.offset:layer.offset + (1 + layer.fan_in) * layer.stride]
             views.append(block.reshape(-1, layer.stride)[:, :layer.fan_out])
         return views
@@ -91,28 +80,12 @@ cdef class Network:
     def is_finite(self):
         return all_finite(self.parameters)
 
-    def scale_inputs(self, offset, scale):
-        """Make every call read its input x as (x - offset) / scale."""
-        offset, scale = (
-            np.array(np.broadcast_to(value, self.sizes[0]), np.float64) for value in (offset, scale)
-        )
-        factor = 1 / scale
-        with np.errstate(over="ignore"):
-            real_factor = factor.astype(self.dtype)
-        # The kernels take the path with an offset in double precision, which extreme scales need.
-        precise = offset.any() or not (np.abs(np.log2(np.abs(factor))) < 64).all()
-        self.offset = offset if precise else None
-        self.factor = factor if precise or (factor != 1).any() else None
-        self.real_factor = None if self.factor is None else real_factor
+    def set_hidden_activation(self, activation):
+        for number in range(self.view.depth - 1):
+            self.view.layers[number].activation = ACTIVATIONS[activation]
 
     cdef char* address_of(self, cnp.ndarray buffer) except NULL:
         """Where a buffer from `zeros` starts, checked before C writes to it."""
-        if buffer.dtype != self.dtype or buffer.size != self.net.size or not buffer.flags.carray:
+        if buffer.dtype != self.dtype or buffer.size != self.view.size or not buffer.flags.carray:
             raise ValueError("the buffer is not laid out like this network's parameters")
         return buffer.data
-
-    cdef Pace* pace_for(self, bint training, double cycles) noexcept:
-        """Timings are kept apart for calls whose sizes differ by a factor of four."""
-        if self.always_threaded:
-            return NULL
-        return &self.paces[training][min(<int>(log2(1 + cycles) / 2), PACES - 1)]

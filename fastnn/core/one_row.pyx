@@ -1,62 +1,82 @@
-"""The forward pass of a single row, for which a plan and a team would cost more than the work."""
+"""Predicts a single row, for which planning and a workspace would cost more than the work.
+
+The plan is always the same: one thread, and the sparse kernel in every layer.
+"""
 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int32_t, uint64_t, uintptr_t
 from libc.string cimport memset
 
-from fastnn.core.examples cimport dense_source, element_of
-from fastnn.core.forward cimport sparse_layer
+from fastnn.core.inputs cimport Reader, element_of
 from fastnn.core.kernels cimport (
-    CACHE_LINE, Compressed, Kernels, Matrix, Picks, Source, flush_subnormals, set_float_mode
+    CACHE_LINE, InputView, Kernels, Matrix, RowIndices, SparseRows, flush_subnormals,
+    set_float_mode,
 )
-from fastnn.core.network cimport Net, Network
-from fastnn.core.team cimport soloist
-from fastnn.core.workspace cimport Worker
+from fastnn.core.network cimport Network, NetworkView
+from fastnn.core.passes.forward cimport Dropout, forward
+from fastnn.core.planning.plan cimport LayerPlan, PlanView
+from fastnn.core.planning.workspace cimport LayerBuffers, Worker
+from fastnn.core.runtime.team cimport team_of_one
 
 cnp.import_array()
 
 cdef enum:
     # Larger networks gain from threads, and should not hold the GIL.
     LARGEST_BYTES = 1 << 20
+    # The scratch holds this many rows: the dense values, the input's non-zero values, those of a
+    # later layer, and their indices.
+    SCRATCH_ROWS = 4
+    STACK_BYTES = 16 * 1024  # scratch of up to this size needs no allocation
+
+
+cdef inline Py_ssize_t row_bytes(const NetworkView* net) noexcept nogil:
+    return (net.widest * net.kernels.element_bytes // CACHE_LINE + 3) * CACHE_LINE
 
 
 cdef bint run_row(
-    const Net* net, const Source* source, int function, char* scratch, Py_ssize_t room, void* out
+    const NetworkView* net, const InputView* x, int function, char* scratch, void* out
 ) noexcept nogil:
-    """Returns whether the row was finite. `scratch` holds three arrays of `room` bytes."""
+    """Returns whether the row was finite."""
     cdef const Kernels* kernels = net.kernels
-    cdef Worker worker
-    cdef Picks picks = Picks(NULL, 0, 1)
-    cdef int32_t count
+    cdef Py_ssize_t size = row_bytes(net)
     cdef Matrix values = Matrix(scratch, 0)
-    cdef Compressed nonzeros = Compressed(scratch + room, <int32_t*>(scratch + 2 * room), &count, 0)
-    cdef int number
-    memset(&worker.ahead, 0, sizeof(worker.ahead))
-    worker.net, worker.me = net, soloist()
-    kernels.gather_compressed(source, &picks, 0, 1, &nonzeros, values.data)
+    cdef int32_t counts[2]
+    cdef int32_t* indices = <int32_t*>(scratch + 3 * size)
+    cdef RowIndices only_row = RowIndices(NULL, 0, 1)
+    cdef PlanView plan
+    cdef Worker worker
+    worker.net, worker.plan, worker.me = net, &plan, team_of_one()
+    worker.layers = <LayerBuffers*>(scratch + SCRATCH_ROWS * size)
+    memset(&worker.prefetcher, 0, sizeof(worker.prefetcher))
+    plan.depth, plan.sparse_input = net.depth, True
+    plan.layers = <LayerPlan*>(worker.layers + net.depth)
     for number in range(net.depth):
-        if number:
-            kernels.compress(values, net.layers[number].fan_in, 0, 1, &nonzeros)
-        sparse_layer(&worker, number, &nonzeros, 1, values)
-        # Checked late, when the stores that it reads have settled.
-        if number == 0 and not kernels.finite_compressed(&nonzeros, 0, 1):
-            return False
+        plan.layers[number].kernels.sparse_forward = plan.layers[number].by_rows = True
+        # A layer lists its inputs before it writes any output, so one row serves for both.
+        worker.layers[number].slices[0].inputs = worker.layers[number].outputs = values
+        worker.layers[number].nonzeros = SparseRows(
+            scratch + (1 + (number > 0)) * size, indices, &counts[number > 0], 0
+        )
+    kernels.gather_sparse(x, &only_row, 0, 1, &worker.layers[0].nonzeros, values.data)
+    forward(&worker, 1, Dropout(NULL, 0))
     kernels.apply(function, values, Matrix(out, 0), net.layers[net.depth - 1].fan_out, 0, 1)
-    return True
+    # Checked last: straight after the gather, these loads would stall on its unaligned stores.
+    return kernels.all_finite_sparse(&worker.layers[0].nonzeros, 0, 1)
 
 
-def forward_row(Network network not None, x, int function):
+def forward_row(Network network not None, Reader reader not None, x, int function):
     """`function` of the logits, if x is an array of one good row, in its shape; otherwise None."""
     if not cnp.PyArray_CheckExact(x):
         return None
     cdef cnp.ndarray row = <cnp.ndarray>x
-    cdef const Net* net = &network.net
+    cdef const NetworkView* net = &network.view
     cdef Py_ssize_t size = net.kernels.element_bytes
     cdef int ndim = row.ndim, element = element_of(row)
     if (
         not (ndim == 1 or (ndim == 2 and row.shape[0] == 1))
-        or row.shape[ndim - 1] != net.layers[0].fan_in
+        or not row.shape[ndim - 1] == reader.width == net.layers[0].fan_in
+        or reader.dtype is not network.dtype
         or element < 0
         or net.size * size > LARGEST_BYTES
     ):
@@ -66,15 +86,18 @@ def forward_row(Network network not None, x, int function):
     cdef cnp.ndarray out = cnp.PyArray_EMPTY(
         ndim, shape + 2 - ndim, cnp.NPY_FLOAT if size == 4 else cnp.NPY_DOUBLE, 0
     )
-    cdef Source source = dense_source(network, row, element)
-    cdef Py_ssize_t room = (net.widest * size // CACHE_LINE + 3) * CACHE_LINE
-    cdef char* memory = <char*>PyMem_Malloc(3 * room + CACHE_LINE)
+    cdef InputView view = reader.view_of(row, element)
+    cdef char stack[STACK_BYTES]
+    cdef Py_ssize_t needed = CACHE_LINE + SCRATCH_ROWS * row_bytes(net)
+    needed += net.depth * (sizeof(LayerBuffers) + sizeof(LayerPlan))
+    cdef char* memory = &stack[0] if needed <= STACK_BYTES else <char*>PyMem_Malloc(needed)
     if memory == NULL:
         raise MemoryError()
     cdef uint64_t mode = flush_subnormals()
     cdef bint finite = run_row(
-        net, &source, function, memory + (-<uintptr_t>memory) % CACHE_LINE, room, out.data
+        net, &view, function, memory + (-<uintptr_t>memory) % CACHE_LINE, out.data
     )
     set_float_mode(mode)
-    PyMem_Free(memory)
+    if needed > STACK_BYTES:
+        PyMem_Free(memory)
     return out if finite else None

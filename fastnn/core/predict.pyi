@@ -1,11 +1,10 @@
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.core.examples import Inputs
+from fastnn.core.inputs import Inputs
+from fastnn.core.network import Network
 
-def check_finite(inputs: Inputs, order: NDArray[np.int64] | None = None) -> None: ...
 def predict(
-    inputs: Inputs, function: str = "identity", depth: int | None = None
+    network: Network, inputs: Inputs, function: str = "identity", depth: int | None = None
 ) -> NDArray[Any]: ...

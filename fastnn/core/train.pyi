@@ -3,17 +3,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.core.examples import Answers, Inputs
+from fastnn.core.inputs import Inputs
 from fastnn.core.network import Network
+from fastnn.core.targets import Targets
+from fastnn.core.trainer_state import TrainerState
 
 class Trainer:
     def __init__(
         self,
+        network: Network,
         inputs: Inputs,
-        answers: Answers,
+        targets: Targets,
         batch_size: int,
-        rule: str,
+        optimizer: str,
         *,
+        state: TrainerState | None = None,
         beta_1: float = 0,
         beta_2: float = 0,
         epsilon: float = 0,
@@ -24,9 +28,7 @@ class Trainer:
         averaged: bool = True,
         layer_scales: ArrayLike | None = None,
         dropout: ArrayLike | None = None,
-        target: NDArray[Any] | None = None,
+        destination: NDArray[Any] | None = None,
         per_batch_weights: bool = False,
     ) -> None: ...
     def run(self, order: NDArray[np.int64] | None, rates: ArrayLike) -> tuple[float, float]: ...
-
-def shuffled(network: Network, rows: int) -> NDArray[np.int64]: ...

@@ -2,61 +2,131 @@
 
 cimport numpy as cnp
 from libc.math cimport pow, sqrt
-from libc.stdint cimport int64_t, uint32_t, uint64_t
 
-from fastnn.core.backward cimport backward, compare
-from fastnn.core.examples cimport Answers, Inputs
-from fastnn.core.forward cimport Dropout, forward
-from fastnn.core.gather cimport gather
+from fastnn.core.inputs cimport Inputs
 from fastnn.core.kernels cimport (
-    ADAM, MOMENTUM, SGD, STORE, Picks, Source, Targets, ceil_div, random_at, random_skip
+    ADAM, InputView, RowIndices, TargetView, ceil_div, element, random_at
 )
-from fastnn.core.layout cimport Layout
-from fastnn.core.network cimport Network, aligned_bytes, element
-from fastnn.core.plan cimport plan_training
-from fastnn.core.team cimport Member, Task, begin_stage, end_of_own, first_own, run, time_is_up
-from fastnn.core.update cimport Step, summing_into, update, update_from_parts
-from fastnn.core.workspace cimport Worker, Workspace, worker_for
+from fastnn.core.network cimport Network, aligned_bytes
+from fastnn.core.passes.backward cimport backward, loss_and_gradient
+from fastnn.core.passes.forward cimport Dropout, forward
+from fastnn.core.passes.gather cimport gather
+from fastnn.core.passes.update cimport Update, summing_into, update, update_from_stored
+from fastnn.core.planning.plan cimport Plan, PlanView, plan_training
+from fastnn.core.planning.workspace cimport Worker, Workspace, worker_for
+from fastnn.core.runtime.partition cimport end_of_own, first_own
+from fastnn.core.runtime.team cimport Member, Task, begin_stage, run, should_return
+from fastnn.core.targets cimport Targets
+from fastnn.core.trainer_state cimport TrainerState
 
 import numpy as np
 
+from fastnn.core.kernels import OPTIMIZERS
+
 cnp.import_array()
 
-RULES = {"store": STORE, "sgd": SGD, "momentum": MOMENTUM, "adam": ADAM}
-
-# Reading the clock costs a tenth of the smallest steps, so those are run in groups.
-cdef double CYCLES_BETWEEN_CLOCKS = 20_000
+cdef enum:
+    LOSS_STRIDE = 8        # doubles, so that each shard's loss has a cache line of its own
+    LEAST_SHARD_ROWS = 48  # an epoch's short last batch may fill fewer shards than the others
 
 
 cdef struct Job:
     const Worker* workers
-    const Source* source
-    const Targets* targets
-    Picks picks
-    Py_ssize_t batch
-    Step step                    # but for what changes from step to step
+    const InputView* inputs
+    const TargetView* targets
+    RowIndices indices
+    Py_ssize_t batch_size
+    Update update                # but for what changes from step to step
     const double* rates          # per step
     const double* batch_weights  # per step; NULL if every row counts as `mean_weight`
     double mean_weight, l2, weight_decay, loss_scale
     bint averaged
     Py_ssize_t steps_before
     Dropout dropout
-    char* parts
-    double* part_losses          # a cache line apart
-
-
-cdef enum:
-    LOSS_STRIDE = 8
-    LAST_BATCH_PART = 48  # rows: an epoch's short last batch may fill fewer parts
+    char* shard_gradients
+    double* shard_losses
 
 
 cdef struct Batch:
-    Py_ssize_t number, first, end
-    double scale  # on each row's loss
+    Py_ssize_t number, first, end  # `first` and `end` count along the job's indices
+    double scale                   # on each row's loss
+
+
+cdef void train_on_chunk(
+    const Job* job, Worker* worker, const Batch* batch, Py_ssize_t first, Py_ssize_t rows,
+    const Update* how, Py_ssize_t shard,
+) noexcept nogil:
+    """Backpropagation on some rows of a batch. `how` says what becomes of their gradient."""
+    cdef RowIndices indices = RowIndices(job.indices.order, first, job.indices.end)
+    cdef Dropout dropout = Dropout(job.dropout.rates, random_at(job.dropout.key, first))
+    gather(worker, job.inputs, &indices, rows, first + rows, False)
+    forward(worker, rows, dropout)
+    loss_and_gradient(worker, job.targets, &indices, rows, batch.scale * job.loss_scale)
+    backward(worker, rows, dropout)
+    update(worker, rows, how)
+    if worker.me.rank == 0:
+        loss = total(worker.losses, rows)
+        job.shard_losses[shard * LOSS_STRIDE] += (batch.end - batch.first) * loss
+
+
+cdef void train(Task* task, Member* me) noexcept nogil:
+    """What each thread runs: batch after batch, until the interval ends."""
+    cdef const Job* job = <Job*>task.context
+    cdef Worker worker = worker_for(job.workers, me)
+    cdef Member* team = &worker.me if worker.plan.cooperative else me
+    cdef Py_ssize_t position = task.done, last_asked = position, rows
+    cdef Batch batch = batch_at(job, position // job.batch_size)
+    cdef Update how = job.update
+    while True:
+        prepare_step(job, &batch, &how)
+        rows = min(worker.plan.unit_rows, batch.end - position)
+        if worker.plan.fused_update:
+            train_on_chunk(job, &worker, &batch, position, rows, &how, 0)
+        else:
+            accumulate(job, &worker, team, &batch, position, rows, &how)
+        position += rows
+        if should_return(task, team, position, &last_asked):
+            return
+        begin_stage(team, True)
+        if position == batch.end:
+            batch = batch_at(job, batch.number + 1)
+
+
+cdef void accumulate(
+    const Job* job, Worker* worker, Member* team, const Batch* batch, Py_ssize_t first,
+    Py_ssize_t rows, const Update* how,
+) noexcept nogil:
+    """Add some rows of a batch to its shards' gradients, and step if they were its last."""
+    cdef const PlanView* plan = worker.plan
+    cdef Py_ssize_t shards = min(plan.shards, ceil_div(batch.end - batch.first, LEAST_SHARD_ROWS))
+    cdef Py_ssize_t shard, low = 0, high = 1
+    if not plan.cooperative:
+        low, high = first_own(team, shards), end_of_own(team, shards)
+    for shard in range(low, high):
+        accumulate_shard(
+            job, worker, batch, first + rows * shard // shards,
+            first + rows * (shard + 1) // shards, shard, first == batch.first,
+        )
+    if first + rows == batch.end:
+        update_from_stored(worker.net, team, job.shard_gradients, shards, how)
+
+
+cdef void accumulate_shard(
+    const Job* job, Worker* worker, const Batch* batch, Py_ssize_t first, Py_ssize_t end,
+    Py_ssize_t shard, bint overwrite,
+) noexcept nogil:
+    cdef char* gradient = element(worker.net.kernels, job.shard_gradients, shard * worker.net.size)
+    cdef Py_ssize_t rows
+    cdef Update how
+    while first < end:
+        how, rows = summing_into(gradient, 1, overwrite), min(worker.plan.chunk_rows, end - first)
+        train_on_chunk(job, worker, batch, first, rows, &how, shard)
+        first, overwrite = first + rows, False
 
 
 cdef inline Batch batch_at(const Job* job, Py_ssize_t number) noexcept nogil:
-    cdef Py_ssize_t first = number * job.batch, end = min(first + job.batch, job.picks.end)
+    cdef Py_ssize_t first = number * job.batch_size
+    cdef Py_ssize_t end = min(first + job.batch_size, job.indices.end)
     cdef double weight = (end - first) * job.mean_weight
     if job.batch_weights:
         weight = job.batch_weights[number]
@@ -67,15 +137,15 @@ cdef inline double bias_correction(double beta, Py_ssize_t steps) noexcept nogil
     return 1 if steps * (1 - beta) > 40 else 1 - pow(beta, steps)
 
 
-cdef inline void prepare_step(const Job* job, const Batch* batch, Step* step) noexcept nogil:
+cdef inline void prepare_step(const Job* job, const Batch* batch, Update* how) noexcept nogil:
     cdef Py_ssize_t steps = job.steps_before + batch.number + 1
-    step.rule.rate = job.rates[batch.number]
-    step.rule.decay = step.rule.rate * job.weight_decay
-    step.rule.l2 = job.l2 * batch.scale
-    step.squares_scale = step.rule.l2 / 2 * (batch.end - batch.first)
-    if step.rule.kind == ADAM:
-        step.rule.rate *= sqrt(bias_correction(step.rule.beta_2, steps))
-        step.rule.rate /= bias_correction(step.rule.beta_1, steps)
+    how.step.rate = job.rates[batch.number]
+    how.step.decay = how.step.rate * job.weight_decay
+    how.step.l2 = job.l2 * batch.scale
+    how.squares_scale = how.step.l2 / 2 * (batch.end - batch.first)
+    if how.step.kind == ADAM:
+        how.step.rate *= sqrt(bias_correction(how.step.beta_2, steps))
+        how.step.rate /= bias_correction(how.step.beta_1, steps)
 
 
 cdef inline double total(const double* values, Py_ssize_t n) noexcept nogil:
@@ -90,79 +160,6 @@ cdef inline double total(const double* values, Py_ssize_t n) noexcept nogil:
     return sums[0] + sums[1] + sums[2] + sums[3]
 
 
-cdef void learn_from(
-    const Job* job, Worker* worker, const Batch* batch, Py_ssize_t first, Py_ssize_t rows,
-    const Step* step, Py_ssize_t part,
-) noexcept nogil:
-    """Run one chunk of a batch, and hand its gradient to `step`."""
-    cdef Picks picks = Picks(job.picks.order, first, job.picks.end)
-    cdef Dropout dropout = Dropout(job.dropout.shares, random_at(job.dropout.key, first))
-    gather(worker, job.source, &picks, rows, first + rows, False)
-    forward(worker, rows, dropout)
-    compare(worker, job.targets, &picks, rows, batch.scale * job.loss_scale)
-    backward(worker, rows, dropout)
-    update(worker, rows, step)
-    if worker.me.rank == 0:
-        loss = total(worker.losses, rows)
-        job.part_losses[part * LOSS_STRIDE] += (batch.end - batch.first) * loss
-
-
-cdef void sum_part(
-    const Job* job, Worker* worker, const Batch* batch, Py_ssize_t first, Py_ssize_t end,
-    Py_ssize_t part, bint fresh,
-) noexcept nogil:
-    cdef char* gradient = element(worker.net, job.parts, part * worker.net.size)
-    cdef Py_ssize_t rows
-    cdef Step step
-    while first < end:
-        step, rows = summing_into(gradient, 1, fresh), min(worker.plan.chunk_rows, end - first)
-        learn_from(job, worker, batch, first, rows, &step, part)
-        first, fresh = first + rows, False
-
-
-cdef void run_pass(
-    const Job* job, Worker* worker, Member* team, const Batch* batch, Py_ssize_t first,
-    Py_ssize_t rows, const Step* step,
-) noexcept nogil:
-    """Add some rows of a batch to its partial gradients, and step if they were its last."""
-    cdef const Layout* plan = worker.plan
-    cdef Py_ssize_t parts = min(plan.parts, ceil_div(batch.end - batch.first, LAST_BATCH_PART))
-    cdef Py_ssize_t part, low = 0, high = 1
-    if not plan.shared:
-        low, high = first_own(team, parts), end_of_own(team, parts)
-    for part in range(low, high):
-        sum_part(
-            job, worker, batch, first + rows * part // parts, first + rows * (part + 1) // parts,
-            part, first == batch.first,
-        )
-    if first + rows == batch.end:
-        update_from_parts(worker.net, team, job.parts, parts, step)
-
-
-cdef void train(Task* task, Member* me) noexcept nogil:
-    cdef const Job* job = <Job*>task.context
-    cdef Worker worker = worker_for(job.workers, me)
-    cdef Member* team = &worker.me if worker.plan.shared else me
-    cdef Py_ssize_t position = task.done, looked = position, rows
-    cdef Batch batch = batch_at(job, position // job.batch)
-    cdef Step step = job.step
-    while True:
-        prepare_step(job, &batch, &step)
-        rows = min(worker.plan.pass_rows, batch.end - position)
-        if worker.plan.direct:
-            learn_from(job, &worker, &batch, position, rows, &step, 0)
-        else:
-            run_pass(job, &worker, team, &batch, position, rows, &step)
-        position += rows
-        if position == task.total or (position - looked) * task.row_cycles > CYCLES_BETWEEN_CLOCKS:
-            looked = position
-            if time_is_up(task, team, position):
-                return
-        begin_stage(team, True)
-        if position == batch.end:
-            batch = batch_at(job, batch.number + 1)
-
-
 cdef cnp.ndarray doubles(values, Py_ssize_t n):
     """One value, or n of them, as n contiguous doubles."""
     array = np.empty(n)
@@ -175,62 +172,72 @@ cdef class Trainer:
 
     A step descends (loss_scale * Σ weight * loss + l2 / 2 * Σ W²) / n. Here n is the batch's rows
     times the mean weight of all rows; its own Σ weight if `per_batch_weights`; 1 unless `averaged`.
-    `rule` is sgd, momentum (which is `beta_1`) or adam, whose moments are the network's. Given a
-    buffer as `target`, sgd moves that instead, and store puts the gradient there.
-    `layer_scales` multiply each layer's rate, and `dropout` has a share per hidden layer.
+    `optimizer` is sgd, momentum (which is `beta_1`) or adam, whose moments are those of `state`.
+    Given a buffer as `destination`, sgd moves that and not the parameters, and store puts the
+    gradient there. `layer_scales` multiply each layer's rate, and `dropout` has a rate per hidden
+    layer.
     """
 
     cdef Job job
     cdef Network network
     cdef Inputs inputs
-    cdef Answers answers
+    cdef Targets targets
+    cdef TrainerState state
+    cdef readonly Plan plan  # None until the first run
     cdef Workspace workspace
-    cdef cnp.ndarray target, parts, squares, layer_scales, dropout_shares
+    cdef cnp.ndarray destination, shard_gradients, squares, layer_scales, dropout_rates
     cdef Py_ssize_t n_moments
     cdef bint per_batch_weights
 
     def __cinit__(
-        self, Inputs inputs not None, Answers answers not None, Py_ssize_t batch_size, rule, *,
-        double beta_1=0, double beta_2=0, double epsilon=0, bint nesterov=False, double l2=0,
-        double weight_decay=0, double loss_scale=1, bint averaged=True, layer_scales=None,
-        dropout=None, target=None, bint per_batch_weights=False,
+        self, Network network not None, Inputs inputs not None, Targets targets not None,
+        Py_ssize_t batch_size, optimizer, *, TrainerState state=None, double beta_1=0,
+        double beta_2=0, double epsilon=0, bint nesterov=False, double l2=0, double weight_decay=0,
+        double loss_scale=1, bint averaged=True, layer_scales=None, dropout=None, destination=None,
+        bint per_batch_weights=False,
     ):
-        cdef Network network = inputs.network
         cdef Job* job = &self.job
-        if answers.network is not network or answers.rows != inputs.rows:
-            raise ValueError(f"X has {inputs.rows} rows, but y has {answers.rows}")
+        if targets.rows != inputs.rows:
+            raise ValueError(f"X has {inputs.rows} rows, but y has {targets.rows}")
+        outputs = network.sizes[network.view.depth]
+        if targets.view.width != outputs or targets.dtype != network.dtype:
+            raise ValueError("the targets were read for a network of another width or dtype")
         if batch_size < 1 or inputs.rows < 1:
             raise ValueError("a batch needs at least one row")
-        self.network, self.inputs, self.answers = network, inputs, answers
-        self.target = network.parameters if target is None else target
-        self.n_moments = {"momentum": 1, "adam": 2}.get(rule, 0)
-        job.source, job.targets, job.batch = &inputs.source, &answers.targets, batch_size
-        self.per_batch_weights, weights = per_batch_weights, answers.arrays[1]
-        job.mean_weight = 1 if weights is None else weights.mean()
+        self.network, self.inputs, self.targets = network, inputs, targets
+        self.state = TrainerState() if state is None else state
+        self.destination = network.parameters if destination is None else destination
+        self.n_moments = {"momentum": 1, "adam": 2}.get(optimizer, 0)
+        self.per_batch_weights = per_batch_weights
+        job.inputs, job.targets, job.batch_size = &inputs.view, &targets.view, batch_size
+        job.mean_weight = 1 if targets.weights is None else targets.weights.mean()
         job.l2, job.weight_decay = l2, weight_decay
         job.loss_scale, job.averaged = loss_scale, averaged
-        job.step.target = network.address_of(self.target)
-        job.step.rule.kind, job.step.rule.nesterov = RULES[rule], nesterov
-        job.step.rule.beta_1, job.step.rule.beta_2 = beta_1, beta_2
-        job.step.rule.epsilon, job.step.rule.l2, job.step.rule.decay = epsilon, l2, weight_decay
+        job.update.destination = network.address_of(self.destination)
+        job.update.step.kind, job.update.step.nesterov = OPTIMIZERS[optimizer], nesterov
+        job.update.step.beta_1, job.update.step.beta_2 = beta_1, beta_2
+        job.update.step.epsilon = epsilon
+        job.update.step.l2, job.update.step.decay = l2, weight_decay
         if l2:
-            self.squares = np.empty(network.net.size // network.net.kernels.lanes)
-            job.step.squares = <double*>self.squares.data
+            self.squares = np.empty(network.view.size // network.view.kernels.lanes)
+            job.update.squares = <double*>self.squares.data
         if layer_scales is not None:
-            self.layer_scales = doubles(layer_scales, network.net.depth)
-            job.step.layer_scales = <double*>self.layer_scales.data
+            self.layer_scales = doubles(layer_scales, network.view.depth)
+            job.update.layer_scales = <double*>self.layer_scales.data
         if dropout is not None and np.any(dropout):
-            self.dropout_shares = doubles(dropout, network.net.depth - 1)
-            job.dropout.shares = <double*>self.dropout_shares.data
+            self.dropout_rates = doubles(dropout, network.view.depth - 1)
+            job.dropout.rates = <double*>self.dropout_rates.data
 
     cdef int prepare(self, Py_ssize_t rows) except -1:
         """Plan and allocate, for calls of about as many rows as the first."""
-        plan = plan_training(self.inputs, rows, self.job.batch, &self.job.step.rule)
-        self.workspace = Workspace.__new__(Workspace, plan, self.job.dropout.shares != NULL)
-        self.job.workers = self.workspace.workers
-        if not plan.layout.direct:
-            self.parts = aligned_bytes(plan.layout.parts * self.target.nbytes, 0, False)
-            self.job.parts = self.parts.data
+        cdef Job* job = &self.job
+        plan = plan_training(self.network, self.inputs, rows, job.batch_size, &job.update.step)
+        if not plan.view.fused_update:
+            size = plan.view.shards * self.destination.nbytes
+            self.shard_gradients = aligned_bytes(size, 0, False)
+            job.shard_gradients = self.shard_gradients.data
+        self.workspace = Workspace.__new__(Workspace, plan, job.dropout.rates != NULL)
+        self.plan, job.workers = plan, self.workspace.workers
         return 0
 
     def run(self, cnp.ndarray order, rates):
@@ -240,66 +247,41 @@ cdef class Trainer:
         Ctrl-C the network has taken a whole number of steps.
         """
         cdef Job* job = &self.job
-        cdef Network network = self.network
-        job.picks = self.inputs.picks(order)
-        cdef Py_ssize_t rows = job.picks.end, steps = ceil_div(rows, job.batch)
+        job.indices = self.inputs.indices(order)
+        cdef Py_ssize_t rows = job.indices.end, steps = ceil_div(rows, job.batch_size)
         if rows == 0:
             return 0.0, 0.0
-        if self.workspace is None:
+        if self.plan is None:
             self.prepare(rows)
-        cdef const Layout* plan = &self.workspace.plan.layout
+        cdef const PlanView* plan = &self.plan.view
         cdef cnp.ndarray step_rates = doubles(rates, steps)
-        cdef cnp.ndarray losses = np.zeros(plan.parts * LOSS_STRIDE)
+        cdef cnp.ndarray losses = np.zeros(plan.shards * LOSS_STRIDE)
         cdef cnp.ndarray batch_weights = self.batch_weights(order)
-        moments = network.moments[:]
+        moments = self.state.moments[:]  # kept alive for the call, whatever becomes of the state
         for number in range(self.n_moments):
-            job.step.moments[number] = network.address_of(moments[number])
-        job.rates, job.part_losses = <double*>step_rates.data, <double*>losses.data
+            job.update.moments[number] = self.network.address_of(moments[number])
+        job.rates, job.shard_losses = <double*>step_rates.data, <double*>losses.data
         job.batch_weights = NULL if batch_weights is None else <double*>batch_weights.data
-        job.steps_before = network.steps
-        if job.dropout.shares:
-            job.dropout.key = draw(network, 1)
+        job.steps_before = self.state.steps
+        if job.dropout.rates:
+            job.dropout.key = self.state.random.next_key()
         if job.l2:
             self.squares.fill(0)
 
         cdef Task task
         task.work, task.context, task.done, task.total = train, job, 0, rows
-        task.unit, task.row_cycles = plan.pass_rows, plan.row_cycles
+        task.unit, task.row_cycles = plan.unit_rows, plan.row_cycles
+        tuner = self.network.threads.tuner("train", job.batch_size * plan.row_cycles, plan.threads)
         try:
-            run(&task, plan.threads, network.pace_for(True, job.batch * plan.row_cycles))
+            run(&task, plan.threads, tuner)
         finally:
-            if self.target is network.parameters:
-                network.steps += steps if task.done == rows else task.done // job.batch
-        penalty = total(job.step.squares, self.squares.shape[0]) if job.l2 else 0.0
-        return total(job.part_losses, losses.shape[0]) / rows, penalty / rows
+            self.state.steps += steps if task.done == rows else task.done // job.batch_size
+        penalty = total(job.update.squares, self.squares.shape[0]) if job.l2 else 0.0
+        return total(job.shard_losses, losses.shape[0]) / rows, penalty / rows
 
     cdef cnp.ndarray batch_weights(self, cnp.ndarray order):
-        weights = self.answers.arrays[1]
+        weights = self.targets.weights
         if weights is None or not self.per_batch_weights:
             return None
-        weights = weights if order is None else weights[order]
-        return np.add.reduceat(weights, np.arange(0, len(weights), self.job.batch))
-
-
-cdef uint64_t draw(Network network, uint64_t numbers) noexcept:
-    """A key to the network's next random numbers."""
-    cdef uint64_t key = network.random_state
-    network.random_state = random_skip(key, numbers)
-    return random_at(key, 0)
-
-
-def shuffled(Network network not None, Py_ssize_t rows):
-    """range(rows) in a random order: four times as fast as NumPy, and the same in every release."""
-    cdef cnp.ndarray order = np.zeros(rows, np.int64)
-    cdef int64_t* slots = <int64_t*>order.data
-    cdef uint64_t key = draw(network, 1), bits, i, other
-    with nogil:
-        for i in range(<uint64_t>rows):
-            bits = random_at(key, i)
-            if i >> 32:
-                other = bits % (i + 1)
-            else:  # the top 64 bits of bits * (i + 1), which spares a division
-                other = ((bits >> 32) * (i + 1) + (<uint32_t>bits * (i + 1) >> 32)) >> 32
-            slots[i] = slots[other]
-            slots[other] = i
-    return order
+        in_order = weights if order is None else weights[order]
+        return np.add.reduceat(in_order, np.arange(0, len(in_order), self.job.batch_size))

@@ -6,13 +6,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.core.network import Network
-from fastnn.inputs import numeric_array
-
-
-def new_reader(n_inputs: int) -> Network:
-    """A network whose weights are never used. It lends its way of reading X, lock and generator."""
-    return Network([n_inputs, 1], ["identity"], np.float64)
+from fastnn.mlp.inputs import numeric_array
 
 
 def finite_number(name: str, value: object) -> float:

@@ -9,21 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.checks import refuse_rows, whole_number
-from fastnn.core.examples import Inputs
-from fastnn.core.graph import Backpropagation, evaluate
-from fastnn.core.predict import check_finite
-from fastnn.core.train import shuffled
-from fastnn.course.common import new_reader, read_targets
+from fastnn._utils.checks import refuse_rows, whole_number
+from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.locking import exclusive
+from fastnn._utils.pickling import own_attributes, public, unversioned, versioned
+from fastnn.core.finite import check_finite
+from fastnn.core.inputs import Inputs, Reader
+from fastnn.core.trainer_state import RandomStream
+from fastnn.course._graph import Backpropagation, evaluate
+from fastnn.course.common import read_targets
 from fastnn.course.wiring import Edge, Name, Named, Wiring
-from fastnn.history import History
-from fastnn.inputs import read_inputs
-from fastnn.optimizers import SGD
-from fastnn.training import Guard, exclusive
+from fastnn.mlp.history import History
+from fastnn.mlp.inputs import read_inputs
+from fastnn.mlp.optimizers import SGD
+from fastnn.mlp.training import Guard
 
 _DEFAULT_STEPS = 20_000
 
 
+@public("fastnn")
 class NeuronGraph:
     """Neurons joined in any way that has no cycle, in float64.
 
@@ -64,8 +68,8 @@ class NeuronGraph:
     ) -> None:
         generator = np.random.default_rng(seed if seed is None else whole_number("seed", seed, 0))
         self._wiring = wiring = Wiring(inputs, neurons, edges, outputs)
-        self._reader = new_reader(len(wiring.inputs))
-        self._reader.random_state = int(generator.integers(2**64, dtype=np.uint64))
+        self._reader = Reader(len(wiring.inputs), np.float64)
+        self._random = RandomStream(int(generator.integers(2**64, dtype=np.uint64)))
         self._optimizer = SGD()
         self._state = np.zeros((2, len(wiring.slots)))
         self._parameters, self._velocity = self._state
@@ -164,7 +168,7 @@ class NeuronGraph:
         if not isinstance(optimizer, SGD):
             raise TypeError(f"a graph's optimizer must be a fastnn.SGD, not {optimizer!r}")
         batch_size = whole_number("batch_size", batch_size)
-        with exclusive(self._reader):
+        with exclusive(self):
             inputs, _ = self._read(X, shuffle)
             run, targets = self._backpropagation(inputs, y, batch_size)
             _check_targets(targets)
@@ -176,11 +180,11 @@ class NeuronGraph:
             if not optimizer.momentum:
                 self._velocity.fill(0)
             velocity = self._velocity if optimizer.momentum else None
-            rule = (rate, optimizer.momentum, optimizer.nesterov, velocity)
+            settings = (rate, optimizer.momentum, optimizer.nesterov, velocity)
             guard = Guard(self._state)
             for number in range(1, history.epochs + 1):
-                order = shuffled(self._reader, inputs.rows) if shuffle and steps > 1 else None
-                history.loss.append(guard.run(partial(run.descend, order, *rule), number, rate))
+                order = self._random.permutation(inputs.rows) if shuffle and steps > 1 else None
+                history.loss.append(guard.run(partial(run.descend, order, *settings), number, rate))
             return history
 
     def _read(self, X: Any, shuffle: bool = False) -> tuple[Inputs, bool]:
@@ -210,18 +214,20 @@ class NeuronGraph:
     def __getstate__(self) -> dict[str, Any]:
         """Parameters go in the order they were described in, whatever the kernel's may be."""
         wiring = self._wiring
-        return {
+        state = {
             "shape": (wiring.inputs, wiring.neurons, wiring.edges, wiring.outputs),
             "state": self._state[:, wiring.slots],
             "optimizer": self._optimizer,
-            "random_state": self._reader.random_state,
-            "attributes": {name: value for name, value in vars(self).items() if name[0] != "_"},
+            "random_state": self._random.state,
+            "attributes": own_attributes(self),
         }
+        return versioned(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unversioned(state)
         NeuronGraph.__init__(self, *state["shape"])
         self._state[:, self._wiring.slots] = state["state"]
-        self._optimizer, self._reader.random_state = state["optimizer"], state["random_state"]
+        self._optimizer, self._random.state = state["optimizer"], state["random_state"]
         vars(self).update(state["attributes"])
 
 
@@ -233,9 +239,8 @@ def _by_name(what: str, table: Any, names: tuple[Name, ...]) -> Any:
     """A data frame's columns in the order of `names`, if it uses any of them."""
     if not hasattr(table, "columns"):
         return table
-    columns = set(table.columns)
-    if columns.isdisjoint(name for name in names if isinstance(name, str)):
+    finder = ColumnFinder(list(table.columns))
+    if not any(name in finder for name in names if isinstance(name, str)):
         return table
-    if missing := [name for name in names if name not in columns]:
-        raise ValueError(f"{what} lacks the columns {missing[:10]}")
+    finder.find_all(names, f"{what} lacks the columns")
     return table[list(names)]

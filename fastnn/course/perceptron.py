@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn.checks import non_negative, refuse_rows, whole_number
-from fastnn.core.perceptron import learn, sums
-from fastnn.core.predict import check_finite
-from fastnn.course.common import finite_number, new_reader, read_targets
-from fastnn.inputs import column_names, numeric_array, read_inputs
-from fastnn.training import Guard, exclusive
+from fastnn._utils.checks import non_negative, refuse_rows, whole_number
+from fastnn._utils.locking import exclusive
+from fastnn._utils.pickling import own_attributes, public, unversioned, versioned
+from fastnn.core.finite import check_finite
+from fastnn.core.inputs import Reader
+from fastnn.course._perceptron import learn, sums
+from fastnn.course.common import finite_number, read_targets
+from fastnn.limits import check_sizes
+from fastnn.mlp.inputs import column_names, numeric_array, read_inputs
+from fastnn.mlp.training import Guard
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Convergence:
         )
 
 
+@public("fastnn")
 class Perceptron:
     """The formal neuron, sign(w·x + b), in float64. Its weights and bias start at zero.
 
@@ -58,7 +63,8 @@ class Perceptron:
     def __init__(self, n_inputs: int, bias: bool = True) -> None:
         if not isinstance(bias, bool | np.bool_):
             raise TypeError(f"bias must be True or False, not {bias!r}; assign a value to .bias")
-        self._reader = new_reader(whole_number("n_inputs", n_inputs))
+        check_sizes([whole_number("n_inputs", n_inputs), 1])
+        self._reader = Reader(n_inputs, np.float64)
         self._parameters = np.zeros(1 + n_inputs)
         self._has_bias = bool(bias)
         self.columns: tuple[str, ...] | None = None
@@ -110,7 +116,7 @@ class Perceptron:
         """
         epochs = whole_number("epochs", epochs)
         rate = non_negative("learning_rate", learning_rate)
-        with exclusive(self._reader):
+        with exclusive(self):
             columns = self.columns or column_names(X)
             inputs, _ = read_inputs(self._reader, X, columns, shuffled=True)
             labels = read_targets(y, inputs.rows, 1)
@@ -141,10 +147,11 @@ class Perceptron:
         return f"{type(self).__name__}({len(self.weights)}, bias={self._has_bias})"
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {name: value for name, value in vars(self).items() if name[0] != "_"}
-        return {"parameters": self._parameters, "bias": self._has_bias, "attributes": attributes}
+        state = {"parameters": self._parameters, "bias": self._has_bias}
+        return versioned(state | {"attributes": own_attributes(self)})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unversioned(state)
         Perceptron.__init__(self, len(state["parameters"]) - 1, state["bias"])
         self._parameters[:] = state["parameters"]
         vars(self).update(state["attributes"])

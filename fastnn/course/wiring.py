@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.checks import one_of
-from fastnn.core.graph import Graph
+from fastnn._utils.checks import one_of
 from fastnn.core.kernels import ACTIVATIONS
+from fastnn.course._graph import Graph
 from fastnn.course.common import finite_number
 
 Name: TypeAlias = Any  # whatever can be a dictionary's key

@@ -1,11 +1,11 @@
 """What a table's columns are for: inputs, the target, or nothing."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from fastnn._utils.columns import ColumnFinder
 from fastnn.data.dataset import DataError
 from fastnn.data.numbers import is_number
 from fastnn.data.records import TARGET_NAMES, Records, clean
@@ -27,7 +27,7 @@ class Roles(NamedTuple):
 
 def choose(records: Records, target: str | None, ignore: Sequence[str], labelled: bool) -> Roles:
     """The roles for learning: every column but the target and the ignored is an input."""
-    finder, everything = _Finder(records), range(len(records.names))
+    finder, everything = _finder(records), range(len(records.names))
     left_out = {finder.find(name) for name in ignore}
     left_out |= {i for i in everything if _names_rows(records, i)}
     kept = [i for i in everything if i not in left_out]
@@ -47,7 +47,7 @@ def match(
     labelled: bool,
 ) -> Roles:
     """The columns that a model knows: by name where both have names, else by position."""
-    finder, everything = _Finder(records), list(range(len(records.names)))
+    finder, everything = _finder(records), list(range(len(records.names)))
     inputs = None
     if columns is not None and records.has_header:
         inputs = [finder.find(name) for name in columns]
@@ -86,24 +86,9 @@ def _key(name: str) -> str:
     return " ".join(fold(clean(name)).split())
 
 
-class _Finder:
+def _finder(records: Records) -> ColumnFinder:
     """Finds a column by its exact name, or else by its name in any letter case."""
-
-    def __init__(self, records: Records) -> None:
-        self._names = records.names
-        self._places = defaultdict(list)
-        for column, name in enumerate(records.names):
-            self._places[_key(name)].append(column)
-
-    def find(self, name: str) -> int:
-        alike = self._places.get(_key(name), [])
-        places = [i for i in alike if self._names[i] == name] or alike
-        if len(places) > 1:
-            raise DataError(f"{len(places)} columns are named {name!r}; rename all but one")
-        if not places:
-            shown = ", ".join(map(repr, self._names[:12])) + ", ..." * (len(self._names) > 12)
-            raise DataError(f"it has no column {name!r}; its columns are {shown}")
-        return places[0]
+    return ColumnFinder(records.names, _key, DataError)
 
 
 def _names_rows(records: Records, column: int) -> bool:
@@ -145,7 +130,7 @@ def _no_target(records: Records, columns: list[int]) -> DataError:
     return DataError(f"say which column to predict, as in --target {records.names[likely]!r}")
 
 
-def _check_inputs(records: Records, finder: _Finder, inputs: list[int]) -> None:
+def _check_inputs(records: Records, finder: ColumnFinder, inputs: list[int]) -> None:
     if not inputs:
         raise DataError("no input columns are left")
     for column in inputs:

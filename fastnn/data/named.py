@@ -8,8 +8,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from fastnn._utils.extras import require
 from fastnn.data.dataset import DataError, Dataset, from_arrays
-from fastnn.extras import require
 
 FILES = (
     "train-images-idx3-ubyte.gz",

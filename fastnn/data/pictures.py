@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.extras import require
 from fastnn.data.dataset import DataError
-from fastnn.extras import require
 
 if TYPE_CHECKING:
     from PIL.Image import Image

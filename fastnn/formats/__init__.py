@@ -1,1 +1,1 @@
-"""File formats, read into and written from plain arrays."""
+"""File formats, read into and written from plain records and arrays."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from fastnn.formats.atomic import atomic_path
+from fastnn._utils.atomic import atomic_path
 
 ENGINE_ACTIVATIONS = {
     "Sigmoid": "sigmoid",
@@ -21,6 +21,7 @@ ENGINE_ACTIVATIONS = {
 }
 
 _MAX_TITLE_LINES = 10
+_SNIFFED_CHARACTERS = 2**16
 _Line = tuple[int, list[str]]
 
 
@@ -45,6 +46,16 @@ def read(path: str | os.PathLike[str]) -> ArticleNetwork:
             raise FormatError(f"cannot read {path}: it is not a text file in UTF-8") from None
         except FormatError as error:
             raise FormatError(f"cannot read {path}: {error}") from None
+
+
+def starts_like_one(path: str | os.PathLike[str]) -> bool:
+    """Whether a file of any kind names an activation where `read` looks for one."""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(_SNIFFED_CHARACTERS)
+    try:
+        return bool(_activation(_split(start.splitlines())))
+    except FormatError:
+        return False
 
 
 def write(path: str | os.PathLike[str], network: ArticleNetwork) -> None:

@@ -2,9 +2,10 @@
 
 from typing import Any, Protocol
 
+from fastnn._utils.pickling import public
 from fastnn.core.kernels import ACTIVATIONS
-from fastnn.core.stepper import slope_at, value_at
 from fastnn.formats.article_text import ENGINE_ACTIVATIONS
+from fastnn.neuralnet._online import slope_at, value_at
 
 USERS_OWN = -1
 
@@ -49,7 +50,7 @@ def _from_kernel(cls: Any) -> Any:
 
     cls.value, cls.derivative = value, derivative
     _BUILT_IN[value, derivative] = code, cls.__name__
-    return cls
+    return public("fastnn.neuralnet")(cls)
 
 
 @_from_kernel

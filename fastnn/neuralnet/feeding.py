@@ -5,10 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.core.examples import Answers, Inputs, is_readable
-from fastnn.core.sequences import ByteRow, find_byte_rows, read_examples, read_labels, read_values
+from fastnn.core.inputs import Inputs, Reader, is_readable
+from fastnn.core.targets import Targets
 from fastnn.core.train import Trainer
 from fastnn.formats.article_text import ENGINE_ACTIVATIONS
+from fastnn.neuralnet._sequences import (
+    ByteRow,
+    find_byte_rows,
+    read_examples,
+    read_labels,
+    read_values,
+)
 from fastnn.neuralnet.activation import identify
 from fastnn.neuralnet.drawing import Drawer
 from fastnn.neuralnet.state import State
@@ -37,16 +44,14 @@ class Feeder:
     ) -> None:
         self._state, self._samples, self._rate = state, samples, rate
         self._examples, self._labels, self._drawer = examples, labels, drawer
-        self._network = state.stepper.network
+        self._network = state.learner.network
         self._width = state.sizes[0]
-        code, name = identify(state.activation)
-        self._output = ENGINE_ACTIVATIONS[name]
-        state.stepper.activate_hidden_layers(code)
+        self._activation = ENGINE_ACTIVATIONS[identify(state.activation)[1]]
+        self._network.set_hidden_activation(self._activation)
         self._converted = np.empty((0, self._width))
-        self._kept: NDArray[np.bool_] | None = (
-            None  # which examples `_converted` has, if it keeps them
-        )
-        self._course: tuple[NDArray[Any], int, Trainer, NDArray[np.int32]] | None = None
+        # Which examples `_converted` has, if it keeps them.
+        self._kept: NDArray[np.bool_] | None = None
+        self._last_trainer: tuple[NDArray[Any], int, Trainer, NDArray[np.int32]] | None = None
         self._last_drawn = np.empty(0, np.int64)
 
     def run(self, rounds: int) -> int:
@@ -137,29 +142,32 @@ class Feeder:
 
     def _trainer(self, table: NDArray[Any], batch: int) -> tuple[Trainer, NDArray[np.int32]]:
         """A trainer on the table's rows, and the vector from which it reads their labels."""
-        if self._course is None or self._course[0] is not table or self._course[1] != batch:
+        if (
+            self._last_trainer is None
+            or self._last_trainer[0] is not table
+            or self._last_trainer[1] != batch
+        ):
             labels = np.zeros(len(table), np.int32)
             trainer = Trainer(
+                self._network,
                 self._inputs(table),
-                Answers(self._network, "squared_error", self._output, labels),
+                Targets(
+                    self._state.sizes[-1], np.float64, "squared_error", self._activation, labels
+                ),
                 batch or min(self._samples, len(table), _DRAWN_AT_ONCE),
                 "sgd",
                 averaged=bool(batch and self._state.averaged),
                 layer_scales=_step_scales(self._state.sizes),
-                target=None if batch else self._state.stepper.changes(),
+                destination=None if batch else self._state.learner.changes(),
             )
-            self._course = table, batch, trainer, labels
-        return self._course[2:]
+            self._last_trainer = table, batch, trainer, labels
+        return self._last_trainer[2:]
 
     def _inputs(self, table: NDArray[Any]) -> Inputs:
-        if table is self._examples or table is self._converted:
-            return Inputs(self._network, table)
-        # Inputs keep the scaling that the network has when they are made.
-        try:
-            self._network.scale_inputs(0, 255)
-            return Inputs(self._network, table)
-        finally:
-            self._network.scale_inputs(0, 1)
+        holds_bytes_of_images = table is not self._examples and table is not self._converted
+        return Inputs(
+            Reader(self._width, np.float64, 0, 255 if holds_bytes_of_images else 1), table
+        )
 
     def _blame_examples(self) -> None:
         """Raise if an example was at fault. One that is not finite always spoils a weight, so

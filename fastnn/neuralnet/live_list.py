@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastnn.core.sequences import read_values
+from fastnn.neuralnet._sequences import read_values
 
 
 class LiveList(Sequence[float]):

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.core.sequences import read_label, read_values
+from fastnn._utils.locking import exclusive
+from fastnn._utils.pickling import public, unversioned, versioned
 from fastnn.formats import article_text
+from fastnn.mlp.training import DivergenceError
+from fastnn.neuralnet._sequences import read_label, read_values
 from fastnn.neuralnet.activation import (
     USERS_OWN,
     Activation,
@@ -21,14 +24,14 @@ from fastnn.neuralnet.activation import (
 from fastnn.neuralnet.drawing import Drawer
 from fastnn.neuralnet.feeding import Feeder
 from fastnn.neuralnet.neuron import Neuron, Values
-from fastnn.neuralnet.state import State
-from fastnn.training import DivergenceError, exclusive
+from fastnn.neuralnet.state import State, restored
 
 # Up to here, setting up the engine's loop takes longer than going through the methods.
 _FEW_EXAMPLES = 8
 _NOT_FINITE = "a neuron's {} is not finite: lower the learning rate, or check the activation"
 
 
+@public("fastnn.neuralnet")
 class NeuralNet:
     """A network in which every neuron reads all the outputs of the layer before its own.
 
@@ -93,7 +96,7 @@ class NeuralNet:
         """The outputs for one example, which is remembered for `per_eval_backprop` on request."""
         state = self._state
         activation = state.activation
-        outputs = state.stepper.evaluate(inputs, for_training, identify(activation)[0], activation)
+        outputs = state.learner.evaluate(inputs, for_training, identify(activation)[0], activation)
         if outputs is None:
             raise DivergenceError(_NOT_FINITE.format("sum or output"))
         if for_training and state.memories:
@@ -112,7 +115,7 @@ class NeuralNet:
         activation = state.activation
         if state.memories:
             self._backprop_by_neuron(errors, learning_rate)
-        elif not state.stepper.backpropagate(
+        elif not state.learner.backpropagate(
             errors, learning_rate, identify(activation)[0], activation
         ):
             raise DivergenceError(_NOT_FINITE.format("gradient"))
@@ -150,7 +153,7 @@ class NeuralNet:
             For a bad example or label among those drawn, or if a weight overflows. The network
             is then as it was before the call. After Ctrl-C it keeps what it has learnt.
         """
-        state, stepper = self._state, self._state.stepper
+        state, learner = self._state, self._state.learner
         rounds, samples = operator.index(training_rounds), operator.index(samples_per_round)
         if rounds < 0 or samples < 1:
             raise ValueError("training_rounds must be at least 0, and samples_per_round at least 1")
@@ -159,12 +162,12 @@ class NeuralNet:
         if len(examples) == 0 or len(examples) != len(labels):
             raise ValueError(f"got {len(examples)} examples and {len(labels)} labels")
         recipe = samples, float(learning_rate), examples, labels, Drawer(len(examples), order)
-        with exclusive(stepper.network), state.all_or_nothing():
+        with exclusive(state), state.all_or_nothing():
             if rounds * samples <= _FEW_EXAMPLES or self._is_customised():
                 done = self._train_through_methods(rounds, *recipe)
             else:
                 done = Feeder(state, *recipe).run(rounds)
-            if not stepper.network.is_finite():
+            if not learner.network.is_finite():
                 raise DivergenceError(
                     f"training diverged by round {done:,} at learning rate {learning_rate:g}, "
                     "and was undone: lower the learning rate"
@@ -195,6 +198,12 @@ class NeuralNet:
             f"NeuralNet({inputs_size}, {sizes}, {identify(self.activation)[1]}(), "
             f"average_gradient={bool(self.average_gradient)})"
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned(vars(self))
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(unversioned(saved), _state=restored(saved["_state"]))
 
     def _is_customised(self) -> bool:
         """Whether training must call the user's code: an activation, or a replaced method."""
@@ -228,8 +237,10 @@ class NeuralNet:
         errors = read_values(errors, self._state.sizes[-1], "errors")
         for layer in reversed(self.layers):
             pairs = zip(layer, errors.tolist(), strict=True)
-            shares = [neuron.per_eval_backprop(error, learning_rate) for neuron, error in pairs]
-            errors = np.mean(shares, axis=0)
+            passed_back = [
+                neuron.per_eval_backprop(error, learning_rate) for neuron, error in pairs
+            ]
+            errors = np.mean(passed_back, axis=0)
 
 
 _STEPS_OF_TRAINING = {

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from fastnn.core.sequences import read_values
+from fastnn._utils.pickling import public, unversioned, versioned
+from fastnn.mlp.training import DivergenceError
+from fastnn.neuralnet._sequences import read_values
 from fastnn.neuralnet.activation import Activation, check_activation
 from fastnn.neuralnet.live_list import LiveList
-from fastnn.neuralnet.state import Position, State, Sums
-from fastnn.training import DivergenceError
+from fastnn.neuralnet.state import Position, State, Sums, restored
 
 Values = Sequence[float] | NDArray[Any]
 
@@ -44,6 +45,7 @@ class _Column:
             neuron._state.column(self.name, neuron._position)[:] = checked
 
 
+@public("fastnn.neuralnet")
 class Neuron(metaclass=_Sealed):
     """A neuron with `nb_inputs` random weights and a random bias, usable alone.
 
@@ -142,20 +144,20 @@ class Neuron(metaclass=_Sealed):
     def per_eval_backprop(self, error: float, learning_rate: float = 1) -> list[float]:
         """Learn from the last output made `for_training`, which was too low by `error`.
 
-        Returns each input's share of the error.
+        Returns the error that it passes back to each input.
         """
         state, position = self._state, self._position
         inputs, total = state.recall(position)
         if not (math.isfinite(error) and math.isfinite(learning_rate)):
             raise ValueError("the error and the learning rate must be finite")
         delta = 2 * error * self.activation.derivative(total)
-        shares = delta * state.column("weights", position)
+        passed_back = delta * state.column("weights", position)
         sums, place = self._sums(), position[1]
         sums.changes[0, place] += learning_rate * delta
         sums.changes[1:, place] += learning_rate * delta * inputs
-        sums.passed[:, place] += shares
+        sums.passed[:, place] += passed_back
         sums.counts[place] += 1
-        input_errors: list[float] = shares.tolist()
+        input_errors: list[float] = passed_back.tolist()
         return input_errors
 
     def per_round_backprop(self) -> None:
@@ -173,6 +175,17 @@ class Neuron(metaclass=_Sealed):
         self._state.detach("da", self._position)
         for array in self._sums():
             array[..., self._position[1]] = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = getattr(self, "__dict__", {})  # a subclass's
+        return versioned(own | {"_state": self._state, "_position": self._position})
+
+    def __setstate__(self, saved: Any) -> None:
+        if isinstance(saved, tuple):  # version 1: the attributes, if any, and the slots
+            saved = (saved[0] or {}) | saved[1]
+        saved = unversioned(saved)
+        for name, value in (saved | {"_state": restored(saved["_state"])}).items():
+            setattr(self, name, value)
 
     def _sums(self) -> Sums:
         return self._state.sums()[self._position[0]]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.core.stepper import Stepper
+from fastnn.neuralnet._online import OnlineLearner
 from fastnn.neuralnet.activation import Activation, check_activation
 from fastnn.neuralnet.live_list import LiveList
 
@@ -29,7 +29,7 @@ class Sums(NamedTuple):
 class State:
     """The layers of the given sizes, the input's first, with all parameters zero.
 
-    The stepper keeps only what ending a round needs. Each neuron's own sums are worked out from
+    The learner keeps only what ending a round needs. Each neuron's own sums are worked out from
     that when first looked at, so a loop that never looks does not pay for them.
     """
 
@@ -42,17 +42,17 @@ class State:
         self._lists: dict[str, dict[Position, LiveList]] = {"weights": {}, "dw": {}, "da": {}}
 
     @cached_property
-    def stepper(self) -> Stepper:
+    def learner(self) -> OnlineLearner:
         if len(self.sizes) < 2:
             raise ValueError("the network has no layers: give it some, or load a file")
-        return Stepper(self.sizes)
+        return OnlineLearner(self.sizes)
 
     @cached_property
     def parameters(self) -> list[Floats]:
         """Each layer's (1 + fan_in, fan_out) parameters, the biases first."""
         if len(self.sizes) < 2:
             return []
-        return self.stepper.network.blocks(self.stepper.network.parameters)
+        return self.learner.network.blocks(self.learner.network.parameters)
 
     def randomize(self, scaled: bool = False) -> None:
         """Draw what `random.uniform(-1, 1)` would, for each neuron's weights and then its bias."""
@@ -65,28 +65,28 @@ class State:
 
     @property
     def has_sums(self) -> bool:
-        return self._sums is not None or self.stepper.count > 0
+        return self._sums is not None or self.learner.count > 0
 
     def sums(self) -> list[Sums]:
         """Each layer's sums, up to date until the next example."""
         if self._sums is None:
-            changes = self.stepper.network.blocks(self.stepper.changes())
+            changes = self.learner.network.blocks(self.learner.changes())
             self._sums = [
                 Sums(block, np.zeros((fan_in, fan_out)), np.zeros(fan_out, np.int64))
                 for block, (fan_in, fan_out) in zip(changes, pairwise(self.sizes), strict=True)
             ]
-        if self.stepper.count:
-            self.stepper.changes()
-            layers = zip(self._sums, self.parameters, self.stepper.deltas, strict=True)
+        if self.learner.count:
+            self.learner.changes()
+            layers = zip(self._sums, self.parameters, self.learner.deltas, strict=True)
             for sums, block, deltas in layers:
                 sums.passed[:] += block[1:] * deltas
-                sums.counts[:] += self.stepper.count
-            self.stepper.restart_count()
+                sums.counts[:] += self.learner.count
+            self.learner.restart_count()
         return self._sums
 
     def settle(self) -> None:
         """Bring any sums up to date. They depend on the weights, so this precedes changing one."""
-        if self.stepper.count:
+        if self.learner.count:
             self.sums()
 
     def column(self, name: str, position: Position) -> Floats:
@@ -112,37 +112,37 @@ class State:
         """A neuron's inputs and weighted sum in its last evaluation for training."""
         if position in self.memories:
             return self.memories[position]
-        if self.stepper.last is None:
+        if self.learner.last is None:
             raise RuntimeError("nothing to learn from: first evaluate with for_training=True")
         layer, place = position
-        return self.stepper.last.inputs_of(layer), float(self.stepper.last.sums[layer][place])
+        return self.learner.last.inputs_of(layer), float(self.learner.last.sums[layer][place])
 
     def end_round(self) -> None:
         if self._sums is None:
-            self.stepper.end_round(1 / (self.stepper.count or 1) if self.averaged else 1)
+            self.learner.end_round(1 / (self.learner.count or 1) if self.averaged else 1)
             return
         self._detach_sums()
         if self.averaged:
             for sums in self.sums():
                 sums.changes[:] /= np.maximum(sums.counts, 1)
-        self.stepper.end_round(1)
+        self.learner.end_round(1)
         self._sums = None
 
     def drop_round(self) -> None:
         self._detach_sums()
-        self.stepper.drop_round()
+        self.learner.drop_round()
         self._sums = None
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """Undo all changes, and those to the random generator, on bad input or divergence."""
-        network = self.stepper.network
+        network = self.learner.network
         parameters, sums, generator = (
             network.parameters.copy(),
             self._copy_sums(),
             random.getstate(),
         )
-        last, self.stepper.last = self.stepper.last, None
+        last, self.learner.last = self.learner.last, None
         memories, self.memories = self.memories, {}
         try:
             yield
@@ -154,16 +154,16 @@ class State:
                 network.parameters[:] = parameters
                 self._restore_sums(sums)
                 random.setstate(generator)
-                self.stepper.last, self.memories = last, memories
+                self.learner.last, self.memories = last, memories
             raise
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Plain arrays, whose layout does not depend on the processor."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as a plain dictionary for `restored`, which a network and its neurons share."""
         saved: dict[str, Any] = {"settings": (self.sizes, self.activation, self.averaged)}
         if self.parameters:
             saved["parameters"] = [block.copy() for block in self.parameters]
             saved["sums"], saved["memories"] = self._copy_sums(), self._all_memories()
-        return saved
+        return dict, (), None, None, iter(saved.items())
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         State.__init__(self, *saved["settings"])
@@ -175,7 +175,7 @@ class State:
 
     def _all_memories(self) -> dict[Position, tuple[Floats, float]]:
         memories: dict[Position, tuple[Floats, float]] = {}
-        if (last := self.stepper.last) is not None:
+        if (last := self.learner.last) is not None:
             for layer, sums in enumerate(last.sums):
                 inputs = last.inputs_of(layer)
                 memories |= {(layer, j): (inputs, total) for j, total in enumerate(sums.tolist())}
@@ -194,3 +194,14 @@ class State:
         for name in ("dw", "da"):
             while self._lists[name]:
                 self._lists[name].popitem()[1].detach()
+
+
+def restored(saved: State | dict[str, Any]) -> State:
+    """The one `State` for a pickled one, however many of its holders ask."""
+    if isinstance(saved, State):  # from a shallow copy, or a pickle of version 1
+        return saved
+    if "restored" not in saved:
+        saved["restored"] = State.__new__(State)
+        saved["restored"].__setstate__(saved)
+    state: State = saved["restored"]
+    return state

@@ -1,6 +1,6 @@
 """scikit-learn's MLPClassifier and MLPRegressor, on the engine."""
 
-from fastnn.extras import require
+from fastnn._utils.extras import require
 
 require("sklearn", "scikit-learn", "fastnn.sklearn")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from fastnn.inputs import check_sparse_structure
+from fastnn.mlp.inputs import check_sparse_structure
 
 # The engine reads all these in place; anything else becomes the first.
 _READABLE = ["float64", "float32", "int64", "int32", "int16", "int8", "uint16", "uint8", "bool"]

@@ -9,19 +9,21 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fastnn.checks import dropout_shares
+from fastnn._utils.checks import dropout_rates
+from fastnn._utils.locking import exclusive
+from fastnn._utils.pickling import unversioned, versioned
 from fastnn.core import kernels
-from fastnn.examples import Examples
 from fastnn.limits import check_sizes
 from fastnn.mlp import MLP
+from fastnn.mlp.batches import Examples
+from fastnn.mlp.training import Descent
 from fastnn.sklearn import conversion
 from fastnn.sklearn.arrays import check_examples, check_inputs
-from fastnn.sklearn.attempt import attempt
+from fastnn.sklearn.fit_guard import guarded_fit
 from fastnn.sklearn.lbfgs import minimize_loss
-from fastnn.sklearn.link import Link, draw_parameters, model_from
 from fastnn.sklearn.settings import OUTPUTS, Settings, check_settings, hidden_sizes, optimizer_for
 from fastnn.sklearn.stochastic import Progress, StochasticFit, batch_size_for
-from fastnn.training import Descent, exclusive
+from fastnn.sklearn.weight_sync import WeightSync, draw_parameters, model_from
 
 
 class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
@@ -34,7 +36,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
     intercepts_: list[NDArray[Any]]
     out_activation_: str
     _counterpart: ClassVar[type]
-    _link: Link | None = None
+    _sync: WeightSync | None = None
 
     def fit(
         self,
@@ -60,7 +62,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError("validation data needs both X_val and y_val")
         warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
-        with attempt(self, warm):
+        with guarded_fit(self, warm):
             X, targets = self._start(X, y, warm)
             validation = None if X_val is None else (X_val, y_val, sample_weight_val)
             if self.solver == "lbfgs":
@@ -74,7 +76,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         if self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         warm = self.__sklearn_is_fitted__()
-        with attempt(self, warm):
+        with guarded_fit(self, warm):
             X, targets = self._start(X, y, warm, incremental=True, classes=classes)
             with self._stochastic(X, targets, sample_weight, None) as solver:
                 solver.partial_fit()
@@ -116,13 +118,12 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         if np.isscalar(sample_weight):
             sample_weight = np.full(len(y), sample_weight)
         return Examples(
-            model._network,
-            model._head,
-            None,
+            model,
             X,
             self._for_engine(y),
             sample_weight,
             shuffled=self.shuffle and self.solver != "lbfgs",
+            by_name=False,
             **self._target_options(),
         )
 
@@ -130,7 +131,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         if validation or self.weight_decay or np.any(self.dropout):
             raise ValueError("dropout, weight_decay and X_val need the solver sgd or adam")
         model = self.mlp_
-        with exclusive(model._network):
+        with exclusive(model):
             examples = self._examples(model, X, y, sample_weight)
             self.loss_, self.n_iter_ = minimize_loss(examples, self, *self._loss_scales())
 
@@ -139,15 +140,15 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         self, X: Any, y: NDArray[Any], sample_weight: Any, validation: Any
     ) -> Iterator[StochasticFit]:
         model, optimizer = self.mlp_, optimizer_for(self)
-        with exclusive(model._network):
+        with exclusive(model):
             examples = self._examples(model, X, y, sample_weight)
             rows, held_out = np.arange(examples.rows, dtype=np.int64), None
             if validation:
                 X_val, y_val = check_examples(self, validation[0], validation[1], reset=False)
                 held_out = examples.for_validation(X_val, self._for_engine(y_val), validation[2])
             elif self.early_stopping:
-                share = self.validation_fraction
-                rows, held = self._progress.split(examples, share, self.random_state)
+                fraction = self.validation_fraction
+                rows, held = self._progress.split(examples, fraction, self.random_state)
                 weights = None if examples.weights is None else examples.weights[held]
                 held_out = examples.for_validation(X[held], self._for_engine(y[held]), weights)
             loss_scale, reported_scale = self._loss_scales()
@@ -159,48 +160,47 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
                 loss_scale=loss_scale,
                 l2=self.alpha,
                 weight_decay=self.weight_decay,
-                dropout=dropout_shares(self.dropout, len(model.activations)),
+                dropout=dropout_rates(self.dropout, len(model.activations)),
                 per_batch_weights=True,
             )
-            model._optimizer = optimizer
             yield StochasticFit(self, self._progress, descent, rows, held_out)
 
-    def _current(self) -> Link:
-        """The link to a model that computes what the attributes and parameters now describe."""
+    def _current(self) -> WeightSync:
+        """The sync whose model computes what the attributes and parameters now describe."""
         try:
             arrays = [*self.coefs_, *self.intercepts_]
         except AttributeError:
             check_is_fitted(self)
             raise
-        link, settings = self._link, (self.activation, self.loss, self.dtype, self.n_threads)
-        if link and link.settings == settings and (link.shares(arrays) or link.equals(arrays)):
-            return link
+        sync, settings = self._sync, (self.activation, self.loss, self.dtype, self.n_threads)
+        if sync and sync.settings == settings and (sync.shares(arrays) or sync.equals(arrays)):
+            return sync
         model = model_from(
             self.coefs_,
             self.intercepts_,
             self.activation,
             self._engine_loss(),
             self.dtype,
-            link.model if link else None,
+            sync.model if sync else None,
         )
         model.n_threads = self.n_threads
         names = getattr(self, "feature_names_in_", ())
         model.columns = names if len(set(names)) == model.sizes[0] else None
-        self._link = Link(model, settings)
-        return self._link
+        self._sync = WeightSync(model, settings)
+        return self._sync
 
     @property
     def mlp_(self) -> MLP:
         """The underlying `fastnn.MLP`, which shares its weights with `coefs_` and `intercepts_`."""
-        link = self._current()
-        if not link.shares([*self.coefs_, *self.intercepts_]):
-            self._show(link)
-        self._label(link.model)
-        return link.model
+        sync = self._current()
+        if not sync.shares([*self.coefs_, *self.intercepts_]):
+            self._show(sync)
+        self._label(sync.model)
+        return sync.model
 
-    def _show(self, link: Link) -> None:
-        layers = len(link.views) // 2
-        self.coefs_, self.intercepts_ = link.views[:layers], link.views[layers:]
+    def _show(self, sync: WeightSync) -> None:
+        layers = len(sync.views) // 2
+        self.coefs_, self.intercepts_ = sync.views[:layers], sync.views[layers:]
 
     def _outputs(self, model: MLP, X: Any) -> NDArray[Any]:
         function = OUTPUTS[self.out_activation_]
@@ -249,16 +249,25 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         """Views would come back as copies, so they are left out and taken from the model again."""
         state = dict(super().__getstate__())
-        if self._link and self._link.shares(
-            [*state.get("coefs_", ()), *state.get("intercepts_", ())]
-        ):
-            state.update(coefs_=None, intercepts_=None)
-        return state
+        if sync := state.pop("_sync", None):
+            state["_model"] = sync.model, sync.settings
+            if sync.shares([*state.get("coefs_", ()), *state.get("intercepts_", ())]):
+                state.update(coefs_=None, intercepts_=None)
+        if "_progress" in state:
+            state["_progress"] = vars(state["_progress"]).copy()
+        return versioned(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unversioned(state)
+        if "_model" in state:
+            state["_sync"] = WeightSync(*state.pop("_model"))
+        elif "_link" in state:  # as in version 1, which also holds a Progress as it is
+            state["_sync"] = state.pop("_link")
+        if isinstance(state.get("_progress"), dict):
+            state["_progress"] = Progress(**state["_progress"])
         super().__setstate__(state)
-        if self._link and state.get("coefs_", ()) is None:
-            self._show(self._link)
+        if self._sync and state.get("coefs_", ()) is None:
+            self._show(self._sync)
 
     def _learn_targets(
         self, given: Any, y: NDArray[Any], incremental: bool, classes: Any

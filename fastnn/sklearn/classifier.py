@@ -12,17 +12,19 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
+from fastnn._utils.pickling import public
 from fastnn.core import kernels
 from fastnn.mlp import MLP
+from fastnn.mlp.head import ClassWeight
 from fastnn.sklearn.arrays import check_inputs
 from fastnn.sklearn.base import BaseMLP
-from fastnn.targets import ClassWeight
 
 _BOTH_SIGNS = np.array([-1, 1], np.float32)
 # Below this, a float32 probability is near underflow, and its logarithm comes from the logits.
 _LEAST_PROBABILITY = 1e-30
 
 
+@public("fastnn.sklearn")
 @dataclass(eq=False, repr=False)
 class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     """A dense network for binary, multiclass and multilabel targets.
@@ -35,7 +37,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     activation : str
         Also "leaky_relu".
     dropout : float or sequence of float, default=0.0
-        The share of each hidden layer's outputs that is zeroed in training.
+        The fraction of each hidden layer's outputs that is zeroed in training.
     weight_decay : float, default=0.0
         Each step takes this times the learning rate off every weight, as in AdamW.
     monitor : {"score", "loss"}, default="score"
@@ -49,7 +51,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     class_weight : "balanced" or mapping from label to weight, optional
         Multiplies `sample_weight`.
     label_smoothing : float, default=0.0
-        The share of each target that is spread evenly over the classes.
+        The fraction of each target that is spread evenly over the classes.
 
     Attributes
     ----------

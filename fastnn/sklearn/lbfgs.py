@@ -12,16 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from fastnn.core.network import Network
-from fastnn.examples import Examples
+from fastnn.mlp.batches import Examples
+from fastnn.mlp.training import DivergenceError, Gradient
 from fastnn.sklearn.settings import Settings
-from fastnn.training import DivergenceError, Gradient
 
 
 def minimize_loss(
     examples: Examples, settings: Settings, loss_scale: float, reported_scale: float
 ) -> tuple[float, int]:
     """Move the network to the minimum found; returns the loss there and the iterations taken."""
-    network = examples.inputs.network
+    network = examples.network
     gradient = Gradient(examples, l2=settings.alpha, loss_scale=loss_scale)
     places = _places(network)
 

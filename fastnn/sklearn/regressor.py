@@ -10,13 +10,15 @@ from sklearn import neural_network
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from fastnn.checks import one_of
+from fastnn._utils.checks import one_of
+from fastnn._utils.pickling import public
 from fastnn.sklearn.arrays import check_inputs
 from fastnn.sklearn.base import BaseMLP
 
 _OUTPUT_FOR = {"squared_error": "identity", "poisson": "exp", "absolute_error": "identity"}
 
 
+@public("fastnn.sklearn")
 @dataclass(eq=False, repr=False)
 class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
     """A dense network that estimates one value per row, or several.

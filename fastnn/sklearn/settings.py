@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastnn.checks import non_negative, one_of, whole_number
-from fastnn.optimizers import SGD, Adam, Optimizer
+from fastnn._utils.checks import non_negative, one_of, whole_number
+from fastnn.mlp.optimizers import SGD, Adam, Optimizer
 
 # scikit-learn's names, and the engine's.
 ACTIVATIONS = {

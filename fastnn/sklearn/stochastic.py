@@ -14,10 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 
-from fastnn.examples import Examples
-from fastnn.history import History
-from fastnn.stopping import Watch
-from fastnn.training import Descent, DivergenceError, Epoch, run_epochs
+from fastnn.mlp.batches import Examples
+from fastnn.mlp.history import History
+from fastnn.mlp.stopping import StoppingMonitor
+from fastnn.mlp.training import Descent, DivergenceError, Epoch, run_epochs
 
 _AUTOMATIC_BATCH = 200
 # The adaptive schedule divides the rate on each plateau, until it is no more than the least.
@@ -53,7 +53,7 @@ class Progress:
         return order
 
     def split(
-        self, examples: Examples, share: float, random_state: Any
+        self, examples: Examples, fraction: float, random_state: Any
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The rows to train on and to validate on.
 
@@ -68,7 +68,7 @@ class Progress:
         strata = np.where(examples.y[:, 0], "True", "False") if binary else None
         rows = np.arange(examples.rows, dtype=np.int64)
         train, held = train_test_split(
-            rows, test_size=share, random_state=generator, stratify=strata
+            rows, test_size=fraction, random_state=generator, stratify=strata
         )
         if len(held) < 2:
             raise ValueError(
@@ -103,7 +103,7 @@ class StochasticFit:
         self.schedule = estimator.learning_rate if estimator.solver == "sgd" else "constant"
         self.converged = False
         stops_early = estimator.early_stopping
-        self.watch = Watch(
+        self.monitor = StoppingMonitor(
             estimator.monitor if stops_early else "training_loss",
             estimator.n_iter_no_change + 1,
             estimator.tol,
@@ -118,7 +118,7 @@ class StochasticFit:
         self._open_records()
         if warm and estimator.early_stopping and self.validation:
             loss, score = self.validation.evaluate()  # the weights it starts from are to be beaten
-            self.watch(History(0, [], [loss], [score]))
+            self.monitor(History(0, [], [loss], [score]))
             estimator.best_validation_score_ = score
         try:
             self._run(estimator.max_iter, continued=estimator.warm_start)
@@ -129,7 +129,7 @@ class StochasticFit:
             warnings.warn(f"Stopped early: {error}", ConvergenceWarning, stacklevel=3)
             return
         finally:
-            self.watch.restore()
+            self.monitor.restore()
         if not self.converged:
             warnings.warn(
                 f"Stochastic Optimizer: Maximum iterations ({estimator.max_iter}) reached while "
@@ -142,7 +142,7 @@ class StochasticFit:
         """Train for one epoch, watching for a plateau across calls."""
         best_loss = getattr(self.estimator, "best_loss_", None)
         if best_loss is not None:
-            self.watch.best, self.watch.stale = -best_loss, self.progress.stale
+            self.monitor.best, self.monitor.stale = -best_loss, self.progress.stale
         self._open_records()
         self._run(1, continued=True)
 
@@ -167,24 +167,24 @@ class StochasticFit:
         )
 
     def _after_epoch(self, history: History) -> bool:
-        on_plateau = self.watch(history)
+        on_plateau = self.monitor(history)
         self._record(history)
         if on_plateau and self.schedule == "adaptive" and self._rate() > _LEAST_RATE:
             self.progress.slowdowns += 1
-            self.watch.stale = 0
+            self.monitor.stale = 0
             self._say(f"No longer improving: the learning rate falls to {self._rate():g}")
         elif on_plateau:
             self.converged = True
             self._say(
-                f"No gain of tol={self.estimator.tol:g} in {self.watch.stale} epochs: stopping"
+                f"No gain of tol={self.estimator.tol:g} in {self.monitor.stale} epochs: stopping"
             )
-        self.progress.stale = self.watch.stale
+        self.progress.stale = self.monitor.stale
         return self.converged
 
     def _open_records(self) -> None:
         records = vars(self.estimator)
         records.update(n_iter_=0, best_validation_score_=None)
-        records["best_loss_"] = None if self.estimator.early_stopping else -self.watch.best
+        records["best_loss_"] = None if self.estimator.early_stopping else -self.monitor.best
         records.setdefault("loss_curve_", [])
         for name in ("validation_scores_", "validation_loss_curve_"):
             if records.get(name) is None:
@@ -199,7 +199,7 @@ class StochasticFit:
         estimator.loss_ = history.loss[-1]
         estimator.loss_curve_.append(estimator.loss_)
         if not estimator.early_stopping:
-            estimator.best_loss_ = -self.watch.best
+            estimator.best_loss_ = -self.monitor.best
         self._say(f"Iteration {estimator.n_iter_}, loss = {estimator.loss_:.8f}")
         if self.validation:
             score = history.validation_score[-1]

@@ -16,8 +16,8 @@ INLINE Matrix from_row(Matrix matrix, ptrdiff_t row) {
     return (Matrix){row_of(matrix, row), matrix.stride};
 }
 
-INLINE ptrdiff_t picked(const Picks *picks, ptrdiff_t row) {
-    return picks->order ? (ptrdiff_t)picks->order[picks->first + row] : picks->first + row;
+INLINE ptrdiff_t example_at(const RowIndices *indices, ptrdiff_t row) {
+    return indices->order ? (ptrdiff_t)indices->order[indices->first + row] : indices->first + row;
 }
 
 /* The next three take how many elements of a row are left, and touch none beyond. */

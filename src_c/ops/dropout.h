@@ -11,11 +11,12 @@ INLINE uint32_t scramble(uint32_t x) {
     return x ^ (x >> 16);
 }
 
-/* Zeroes `share` of the elements and scales up the rest, so that means stay as they were. */
+/* Zeroes each element with probability `rate` and scales up the rest, so that means stay as they
+ * were. */
 static void dropout(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                    double share, uint64_t key) {
-    const uint32_t threshold = (uint32_t)(share * 4294967296.0);
-    const real boost = (real)(1 / (1 - share));
+                    double rate, uint64_t key) {
+    const uint32_t threshold = (uint32_t)(rate * 4294967296.0);
+    const real boost = (real)(1 / (1 - rate));
     for (; row < row_end; row++) {
         const uint32_t start = (uint32_t)random_at(key, (uint64_t)row);
         for (ptrdiff_t j = 0; j < width; j += LANES) {

@@ -1,38 +1,39 @@
-/* Brings the caller's examples into a batch: picks, converts and scales them. */
+/* Brings the caller's examples into a batch: selects, converts and scales them. */
 #pragma once
 
-#include "rows.h"
+#include "sparse_rows.h"
 
 #define EACH_ELEMENT(CASE) \
-    CASE(UINT8) CASE(INT8) CASE(UINT16) CASE(INT16) CASE(INT32) CASE(INT64) CASE(FLOAT32) CASE(FLOAT64)
+    CASE(ELEMENT_UINT8) CASE(ELEMENT_INT8) CASE(ELEMENT_UINT16) CASE(ELEMENT_INT16) \
+    CASE(ELEMENT_INT32) CASE(ELEMENT_INT64) CASE(ELEMENT_FLOAT32) CASE(ELEMENT_FLOAT64)
 
 INLINE ptrdiff_t bytes_of(int element) {
-    return element <= INT8                          ? 1
-           : element <= INT16                       ? 2
-           : element == INT32 || element == FLOAT32 ? 4
-                                                    : 8;
+    return element <= ELEMENT_INT8                                  ? 1
+           : element <= ELEMENT_INT16                               ? 2
+           : element == ELEMENT_INT32 || element == ELEMENT_FLOAT32 ? 4
+                                                                    : 8;
 }
 
 INLINE double read_element(int element, const char *at) {
     switch (element) {
-    case UINT8: return *(const uint8_t *)at;
-    case INT8: return *(const int8_t *)at;
-    case UINT16: return *(const uint16_t *)at;
-    case INT16: return *(const int16_t *)at;
-    case INT32: return *(const int32_t *)at;
-    case INT64: return (double)*(const int64_t *)at;
-    case FLOAT32: return *(const float *)at;
+    case ELEMENT_UINT8: return *(const uint8_t *)at;
+    case ELEMENT_INT8: return *(const int8_t *)at;
+    case ELEMENT_UINT16: return *(const uint16_t *)at;
+    case ELEMENT_INT16: return *(const int16_t *)at;
+    case ELEMENT_INT32: return *(const int32_t *)at;
+    case ELEMENT_INT64: return (double)*(const int64_t *)at;
+    case ELEMENT_FLOAT32: return *(const float *)at;
     default: return *(const double *)at;
     }
 }
 
 /* An offset is taken off in double precision: a large one would swamp a float's digits. */
-INLINE real centred(const Source *source, ptrdiff_t column, double x) {
+INLINE real centred(const InputView *source, ptrdiff_t column, double x) {
     return (real)((x - source->offset[column]) * source->factor[column]);
 }
 
 /* Plain loops, which the compiler vectorises where `step` is a constant. */
-INLINE void convert_as(int element, ptrdiff_t step, Source source, const char *restrict from,
+INLINE void convert_as(int element, ptrdiff_t step, InputView source, const char *restrict from,
                        real *restrict to) {
     const real *factor = source.real_factor;
     if (source.offset)
@@ -46,80 +47,82 @@ INLINE void convert_as(int element, ptrdiff_t step, Source source, const char *r
             to[j] = (real)read_element(element, from + j * step);
 }
 
-INLINE void convert_row_of(int element, const Source *source, const char *from, real *to) {
+INLINE void convert_row_of(int element, const InputView *source, const char *from, real *to) {
     if (source->column_bytes == bytes_of(element))
         convert_as(element, bytes_of(element), *source, from, to);
     else convert_as(element, source->column_bytes, *source, from, to);
 }
 
-INLINE real stored_value(const Source *source, int64_t k) {
+INLINE real csr_value(const InputView *source, int64_t k) {
     double x = read_element(source->element, source->data + k * source->column_bytes);
     const real *factor = source->real_factor;
     if (source->offset) return centred(source, source->columns[k], x);
     return factor ? (real)x * factor[source->columns[k]] : (real)x;
 }
 
-OUT_OF_LINE void convert_row(const Source *source, ptrdiff_t example, real *to) {
+OUT_OF_LINE void convert_row(const InputView *source, ptrdiff_t example, real *to) {
     if (source->starts) {
         for (ptrdiff_t j = 0; j < source->width; j++)
             to[j] = source->offset ? centred(source, j, 0) : 0;
         for (int64_t k = source->starts[example]; k < source->starts[example + 1]; k++)
-            to[source->columns[k]] = stored_value(source, k);
+            to[source->columns[k]] = csr_value(source, k);
         return;
     }
 #define CASE(element) \
-    case element: convert_row_of(element, source, source->data + example * source->row_bytes, to); break;
+    case element: \
+        convert_row_of(element, source, source->data + example * source->row_bytes, to); \
+        break;
     switch (source->element) { EACH_ELEMENT(CASE) }
 #undef CASE
 }
 
-INLINE int needs_no_conversion(const Source *source) {
-    return source->element == BY_WIDTH(FLOAT32, FLOAT64) && source->column_bytes == sizeof(real) &&
-           !source->starts && !source->factor;
+INLINE int needs_no_conversion(const InputView *source) {
+    return source->element == BY_WIDTH(ELEMENT_FLOAT32, ELEMENT_FLOAT64) &&
+           source->column_bytes == sizeof(real) && !source->starts && !source->factor;
 }
 
-INLINE const real *plain_row(const Source *source, ptrdiff_t example) {
+INLINE const real *plain_row(const InputView *source, ptrdiff_t example) {
     return (const real *)(source->data + example * source->row_bytes);
 }
 
-static void gather(const Source *from, const Picks *from_picks, ptrdiff_t row, ptrdiff_t row_end,
-                   Matrix to) {
-    const Source source = *from;
-    const Picks picks = *from_picks;
+static void gather(const InputView *from, const RowIndices *given_indices, ptrdiff_t row,
+                   ptrdiff_t row_end, Matrix to) {
+    const InputView source = *from;
+    const RowIndices indices = *given_indices;
     const int plain = needs_no_conversion(&source);
     for (; row < row_end; row++) {
         if (plain) {
-            const real *x = plain_row(&source, picked(&picks, row));
+            const real *x = plain_row(&source, example_at(&indices, row));
             for (ptrdiff_t j = 0; j < source.width; j += LANES) {
                 PREFETCH_TO_WRITE(row_of(to, row + 1) + j);
                 vstore(row_of(to, row) + j, load_within(x + j, source.width - j));
             }
-        } else convert_row(from, picked(&picks, row), row_of(to, row));
+        } else convert_row(from, example_at(&indices, row), row_of(to, row));
     }
 }
 
-INLINE void copy_stored_row(const Source *source, ptrdiff_t example, const Compressed *to,
-                            ptrdiff_t row) {
+INLINE void copy_csr_row(const InputView *source, ptrdiff_t example, const SparseRows *to,
+                         ptrdiff_t row) {
     ptrdiff_t at = row * to->capacity + 1;
     open_row(to, row);
     for (int64_t k = source->starts[example]; k < source->starts[example + 1]; k++, at++) {
-        ((real *)to->value)[at] = stored_value(source, k);
+        ((real *)to->value)[at] = csr_value(source, k);
         to->index[at] = source->columns[k] + 1;
     }
     close_row(to, row, at - row * to->capacity);
 }
 
-static void gather_compressed(const Source *from, const Picks *picks, ptrdiff_t row,
-                              ptrdiff_t row_end, const Compressed *to, void *spare_row) {
-    const Source source = *from;
+static void gather_sparse(const InputView *from, const RowIndices *indices, ptrdiff_t row,
+                          ptrdiff_t row_end, const SparseRows *to, void *spare_row) {
+    const InputView source = *from;
     for (; row < row_end; row++) {
-        const ptrdiff_t example = picked(picks, row);
+        const ptrdiff_t example = example_at(indices, row);
         if (needs_no_conversion(&source))
-            compress_row(plain_row(&source, example), source.width, to, row);
-        else if (source.starts && !source.offset) copy_stored_row(&source, example, to, row);
+            list_row(plain_row(&source, example), source.width, to, row);
+        else if (source.starts && !source.offset) copy_csr_row(&source, example, to, row);
         else {
             convert_row(from, example, spare_row);
-            compress_row(spare_row, source.width, to, row);
+            list_row(spare_row, source.width, to, row);
         }
     }
 }

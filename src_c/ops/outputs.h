@@ -12,7 +12,8 @@ INLINE real largest_of(const real *z, ptrdiff_t n) {
     return vlargest(largest);
 }
 
-/* A row's work is one long chain, so rows are taken in groups, one link at a time. */
+/* Each stage of a softmax waits for the one before. Taking a group of rows through one stage at a
+ * time gives the processor independent work. */
 enum { GROUP = 16 };
 
 /* Of up to GROUP rows. Taking off each row's `largest` logit keeps its `sum` from overflowing. */
@@ -28,10 +29,10 @@ INLINE void softmax(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *lar
         sum[i] = vsum(sums);
     }
     for (ptrdiff_t i = 0; i < rows; i++) {
-        const vec share = vset(1 / sum[i]);
+        const vec reciprocal = vset(1 / sum[i]);
         real *p = row_of(out, i);
         for (ptrdiff_t j = 0; j < n; j += LANES)
-            store_within(p + j, vmul(share, load_within(p + j, n - j)), n - j);
+            store_within(p + j, vmul(reciprocal, load_within(p + j, n - j)), n - j);
     }
 }
 

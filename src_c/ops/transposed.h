@@ -1,8 +1,8 @@
-/* The backward product needs W transposed. For many rows, a panel of it is; for a few, the sums
- * are. */
+/* The backward product dZ·Wᵀ needs W transposed. For many rows, one panel of W at a time is
+ * transposed into scratch memory. For a few, dot products with W's rows cost less. */
 #pragma once
 
-#include "ends.h"
+#include "epilogue.h"
 
 /* Each perfect shuffle moves one bit of the row number into the lane number. */
 INLINE void transpose(vec square[LANES]) {
@@ -63,19 +63,19 @@ INLINE vec dot_rows(int rows, Matrix from, ptrdiff_t height, ptrdiff_t depth, co
     return fill_beyond(sums[0], height, vzero());
 }
 
-/* d · fromᵀ with no panel. Both have zeros in their padding. */
-static void product_transposed(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
-                               const End *end, const Block *block) {
-    const Ending ending = ending_of(end, DERIVE);
+/* d · fromᵀ by dot products. Both have zeros in their padding. */
+static void gemm_transposed(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
+                            const Epilogue *epilogue, const Block *block) {
+    const LocalEpilogue local = local_copy(epilogue, DERIVE);
     for (ptrdiff_t v = block->vector; v < block->vector + block->vectors; v++)
         for (ptrdiff_t row = block->row; row < block->row_end; row++) {
-            const ptrdiff_t left = height - v * LANES, at = row * ending.stride + v * LANES;
+            const ptrdiff_t left = height - v * LANES, at = row * local.stride + v * LANES;
             const Matrix rows = from_row(from, v * LANES);
             const real *d_row = row_of(d, row);
             const vec sums = left >= LANES       ? dot_rows(LANES, rows, LANES, depth, d_row)
                              : left <= LANES / 4 ? dot_rows(LANES / 4, rows, left, depth, d_row)
                              : left <= LANES / 2 ? dot_rows(LANES / 2, rows, left, depth, d_row)
                                                  : dot_rows(LANES, rows, left, depth, d_row);
-            vstore(ending.out + at, derive(end->kind - DERIVE, vload(ending.source + at), sums));
+            vstore(local.out + at, derive(epilogue->kind - DERIVE, vload(local.source + at), sums));
         }
 }

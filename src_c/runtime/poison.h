@@ -1,5 +1,5 @@
 /* AddressSanitizer knows only where allocations end. The engine cuts many buffers from one, so
- * under the sanitizer it leaves gaps between them and marks those as out of bounds. */
+ * under the sanitizer it leaves gaps between them and masks those as out of bounds. */
 #pragma once
 
 #ifdef __SANITIZE_ADDRESS__

@@ -31,8 +31,8 @@
 #define omp_get_num_threads() 1
 #endif
 
-/* LLVM's runtime reads the affinity mask only once. If OpenMP binds threads, the mask is its own.
- */
+/* Asks the kernel, because LLVM's runtime reads the affinity mask only once. But if OpenMP binds
+ * threads to cores, this thread's mask no longer shows what the process may use. */
 static inline int usable_cores(void) {
 #if defined(_OPENMP) && defined(CPU_COUNT)
     cpu_set_t mask;
@@ -97,13 +97,13 @@ static inline double seconds_now(void) {
 
 /* OpenMP's own barrier either sleeps, which costs more than a small step, or spins for
  * milliseconds while the thread it waits for wants the same core. This one spins as often as it is
- * told and then offers the core. It also serves a part of a team. */
-static inline void meet(Counter *arrivals, int rank, int size, int patience) {
+ * told, and then yields the core. `arrivals` has one counter for each member of the team. */
+static inline void barrier(Counter *arrivals, int rank, int size, int most_spins) {
     const int64_t round = counter_read(arrivals + rank) + 1;
     counter_write(arrivals + rank, round);
     for (int other = 0, spins = 0; other < size; other++)
         while (counter_read(arrivals + other) < round) {
-            if (spins < patience) {
+            if (spins < most_spins) {
                 spins++;
                 SPIN_PAUSE();
             } else yield_core();

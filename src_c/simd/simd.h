@@ -1,23 +1,28 @@
+// clang-format off
 /* The vector type that the kernels are written over.
  *
  * The build defines REAL_BITS (32 or 64) and one ISA_* name. Each instruction set gives:
  *
  *   vec, LANES, REGISTERS
- *   vzero, vset, vload, vstore      loads and stores need no alignment
- *   vload_first, vstore_first       the first n <= LANES elements; other lanes load as zero
+ *   vzero, vset, vload, vstore       loads and stores need no alignment
+ *   vload_first, vstore_first        the first n <= LANES elements; other lanes load as zero
  *   vadd, vsub, vmul, vdiv, vsqrt
- *   vreciprocal(x)                  1 / x to within 1 ULP, for finite x other than 0
- *   vmadd(a, b, c)                  a * b + c
- *   vmax(a, b), vmin(a, b)          a NaN in b comes through
- *   vif_greater(a, b, x, y)         a > b ? x : y
- *   vsum, vlargest                  across the lanes
- *   vpow2(n)                        2^n for whole n; 0 at -EXPONENT_BIAS, infinite at EXPONENT_BIAS
- * + 1 vexponent(x)                    floor(log2(x)) for positive, normal x vzip_low(a, b),
- * vzip_high(a, b) the interleaved first or second halves vnonzero(x)                     one bit
- * for each lane that is not zero vlist(bits, first, to)          writes first + the number of each
- * set bit; returns how many vcompress(bits, x, to)          writes the lanes whose bits are set
- *                                   (these two may write LANES entries, whatever the bits)
+ *   vreciprocal(x)                   1 / x to within 1 ULP, for finite x other than 0
+ *   vmadd(a, b, c)                   a * b + c
+ *   vmax(a, b), vmin(a, b)           a NaN in b comes through
+ *   vif_greater(a, b, x, y)          a > b ? x : y
+ *   vsum(x), vlargest(x)             across the lanes
+ *   vpow2(n)                         2^n for whole n; 0 at -EXPONENT_BIAS, infinite at
+ *                                    EXPONENT_BIAS + 1
+ *   vexponent(x)                     floor(log2(x)) for positive, normal x
+ *   vzip_low(a, b), vzip_high(a, b)  the first or second halves of a and b, interleaved
+ *   vnonzero(x)                      an integer with one bit for each lane that is not zero
+ *   vlist(bits, first, to)           writes first + the number of each set bit; returns how many
+ *   vcompress(bits, x, to)           writes the lanes whose bits are set
+ *
+ * vlist and vcompress may write LANES entries, whatever the bits.
  */
+// clang-format on
 #pragma once
 
 #include <stddef.h>

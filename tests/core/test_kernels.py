@@ -21,7 +21,7 @@ OPTIMIZERS = [
     fastnn.SGD(0.02, momentum=0.8, nesterov=True),
     fastnn.Adam(0.01, epsilon=1e-3),
 ]
-# One under, at and over every number of vectors that a tile or a strip can have.
+# One under, at and over every number of vectors that a panel can have.
 WIDTHS = sorted(
     {*range(1, 35), *(16 * v + e for v in range(3, 10) for e in (-1, 0, 1)), 40, 56, 257}
 )
@@ -84,14 +84,14 @@ def test_every_loss_around_a_vectors_edge(dtype, loss):
     [
         ([20, 70, 19, 3], 50, 13, 1.0),
         ([200, 150, 3], 90, 40, 0.04),
-        ([333, 100, 3], 130, 59, 0.18),  # tiles skip zeros, in two halves
+        ([333, 100, 3], 130, 59, 0.18),  # tiles skip zeros, in two slices
         ([60, 20, 4], 9, 1, 0.2),
-        ([4, 9, 3], 2100, 1000, 1.0),  # split into parts
+        ([4, 9, 3], 2100, 1000, 1.0),  # in shards
         ([40, 9, 3], 1100, 1000, 0.03),
-        ([700, 130, 3], 1100, 1050, 0.002),  # a stored gradient over several bands
+        ([700, 130, 3], 1100, 1050, 0.002),  # a stored gradient
     ],
 )
-def test_every_rule(dtype, optimizer, regularised, sizes, rows, batch, density):
+def test_every_optimizer(dtype, optimizer, regularised, sizes, rows, batch, density):
     weights = np.linspace(0.5, 1.5, rows)
     settings = {"l2": 0.3, "weight_decay": 0.2, "sample_weight": weights} if regularised else {}
     model = fastnn.MLP(sizes, "tanh", dtype=dtype)

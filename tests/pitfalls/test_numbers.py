@@ -29,7 +29,7 @@ def subnormals_work():
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_adams_moments_decay_to_zero_and_never_to_subnormals(dtype, n_threads):
     model, (X, y) = fastnn.MLP(LARGE, dtype=dtype, n_threads=n_threads), examples(LARGE, 12)
-    model._network.always_threaded = True
+    model._network.threads.always = True
     model.fit(X, y, 1, optimizer=fastnn.Adam(beta_1=0.05, beta_2=0.05))
     assert all(layers[0][1:].any() for layers in model.training_state.moments)
 
@@ -74,7 +74,7 @@ def test_subnormals_work_on_openmps_threads_which_other_libraries_share():
     trained(Handle, LARGE, LARGE_ROWS)
     seen = []
     look = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: seen.append(subnormals_work()))
-    ctypes.CDLL(fastnn.core.team.__file__).GOMP_parallel(look, None, 2, 0)
+    ctypes.CDLL(fastnn.core.runtime.team.__file__).GOMP_parallel(look, None, 2, 0)
     assert seen == [True, True]
 
 

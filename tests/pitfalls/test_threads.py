@@ -13,7 +13,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastnn
-from fastnn.core import team
+from fastnn.core.runtime import team
 from tests.pitfalls.interfaces import (
     INTERFACES,
     LARGE,

@@ -1,0 +1,46 @@
+"""Checks of settings and of rows, with messages that name them."""
+
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    if not isinstance(value, int | Integral) or not least <= int(value) <= most:
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
+    return int(value)
+
+
+def non_negative(name: str, value: object, below: float = math.inf) -> float:
+    if not isinstance(value, float | Real) or not 0 <= float(value) < below:
+        bound = "finite" if below == math.inf else f"below {below:g}"
+        raise ValueError(f"{name} must be a number, at least 0 and {bound}, not {value!r}")
+    return float(value)
+
+
+def dropout_rates(dropout: object, layers: int) -> list[float] | None:
+    """One rate per hidden layer, or None if nothing is dropped."""
+    if isinstance(dropout, str) or not isinstance(dropout, Iterable):
+        if non_negative("dropout", dropout, below=1) and not layers:
+            raise ValueError("dropout acts on hidden layers, and this network has none")
+        rates = [non_negative("dropout", dropout, below=1)] * layers
+    else:
+        rates = [non_negative("dropout", rate, below=1) for rate in dropout]
+    if len(rates) != layers:
+        raise ValueError(f"dropout must be one rate, or one for each of {layers} hidden layers")
+    return rates if any(rates) else None
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def refuse_rows(name: str, good: NDArray[np.bool_], complaint: str) -> None:
+    if not good.all():
+        raise ValueError(f"row {np.argwhere(~good)[0, 0]} of {name} {complaint}")

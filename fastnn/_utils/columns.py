@@ -1,0 +1,40 @@
+"""Finds a table's columns by name, for data frames and files alike."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+
+class ColumnFinder:
+    """Finds a name among `names`: exactly or, failing that, by an equal `key`."""
+
+    def __init__(
+        self,
+        names: Sequence[Any],
+        key: Callable[[Any], Hashable] = lambda name: name,
+        error: type[ValueError] = ValueError,
+    ) -> None:
+        self._names, self._key, self._error = names, key, error
+        self._places: dict[Hashable, list[int]] = defaultdict(list)
+        for place, name in enumerate(names):
+            self._places[key(name)].append(place)
+
+    def __contains__(self, name: object) -> bool:
+        return self._key(name) in self._places
+
+    def find(self, name: Any) -> int:
+        """The place of the one column of this name, from 0."""
+        alike = self._places.get(self._key(name), [])
+        places = [place for place in alike if self._names[place] == name] or alike
+        if len(places) > 1:
+            raise self._error(f"{len(places)} columns are named {name!r}; rename all but one")
+        if not places:
+            shown = ", ".join(map(repr, self._names[:12])) + ", ..." * (len(self._names) > 12)
+            raise self._error(f"it has no column {name!r}; its columns are {shown}")
+        return places[0]
+
+    def find_all(self, names: Sequence[Any], complaint: str) -> list[int]:
+        """Each name's place. Those that are missing are listed after `complaint`."""
+        if missing := [name for name in names if name not in self]:
+            raise self._error(f"{complaint} {missing[:10]}")
+        return [self.find(name) for name in names]

@@ -1,0 +1,1 @@
+"""The passes over one chunk of rows: gather, forward, backward and update."""

@@ -1,0 +1,8 @@
+from fastnn.core.kernels cimport InputView, RowIndices
+from fastnn.core.planning.workspace cimport Worker
+
+
+cdef bint gather(
+    Worker* worker, const InputView* inputs, const RowIndices* indices, Py_ssize_t rows,
+    Py_ssize_t next_first, bint check,
+) noexcept nogil

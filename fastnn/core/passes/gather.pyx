@@ -1,0 +1,94 @@
+"""Brings a chunk of the caller's rows into the first layer's input, converted and scaled."""
+
+from libc.stdint cimport uintptr_t
+
+from fastnn.core.kernels cimport Kernels, Prefetcher, SparseRows, element
+from fastnn.core.planning.workspace cimport LayerBuffers, Slice
+from fastnn.core.runtime.partition cimport end_of_own, first_own, join_subteam
+from fastnn.core.runtime.team cimport Member, begin_stage
+
+
+cdef enum:
+    # Rows are gathered this many bytes at a time, so that they are still in the first-level cache
+    # when they are checked and masked.
+    L1_BYTES = 16 * 1024
+
+
+cdef bint gather(
+    Worker* worker, const InputView* inputs, const RowIndices* indices, Py_ssize_t rows,
+    Py_ssize_t next_first, bint check,
+) noexcept nogil:
+    """Gather this thread's rows, and aim its prefetcher at those of the chunk at `next_first`.
+
+    Returns False if it was told to check, and found a row that is not finite.
+    """
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef LayerBuffers* layer = worker.layers
+    cdef SparseRows* nonzeros = &layer.nonzeros
+    cdef Py_ssize_t first, end
+    cdef bint finite = True
+    cdef Member subteam
+    cdef InputView columns
+    begin_stage(&worker.me, True)
+    for i in range(layer.n_slices):
+        if not join_subteam(&worker.me, i, layer.n_slices, &subteam):
+            continue
+        first, end = first_own(&subteam, rows), end_of_own(&subteam, rows)
+        columns = columns_of(kernels, inputs, layer.slices + i)
+        if worker.plan.sparse_input:
+            kernels.gather_sparse(inputs, indices, first, end, nonzeros, worker.spare_row)
+            finite = not check or kernels.all_finite_sparse(nonzeros, first, end)
+        else:
+            finite &= gather_slice(kernels, &columns, indices, layer.slices + i, first, end, check)
+        worker.prefetcher = prefetcher_for(
+            inputs if worker.me.size == 1 else &columns, indices, next_first + first,
+            next_first + end,
+        )
+    return finite
+
+
+cdef bint gather_slice(
+    const Kernels* kernels, const InputView* columns, const RowIndices* indices, const Slice* to,
+    Py_ssize_t first, Py_ssize_t end, bint check,
+) noexcept nogil:
+    cdef Py_ssize_t at_once = 1 + L1_BYTES // (to.inputs.stride * kernels.element_bytes), last
+    cdef bint finite = True
+    while first < end:
+        last = min(first + at_once, end)
+        kernels.gather(columns, indices, first, last, to.inputs)
+        if check:
+            finite &= kernels.all_finite(to.inputs, to.width, first, last)
+        if to.masks.data:
+            kernels.mask_nonzeros(to.inputs, to.width, first, last, to.masks)
+        first = last
+    return finite
+
+
+cdef InputView columns_of(
+    const Kernels* kernels, const InputView* inputs, const Slice* wanted
+) noexcept nogil:
+    cdef InputView columns = inputs[0]
+    columns.data += wanted.first * inputs.column_bytes
+    columns.width = wanted.width
+    if inputs.offset:
+        columns.offset += wanted.first
+    if inputs.factor:
+        columns.factor += wanted.first
+        columns.real_factor = element(kernels, inputs.real_factor, wanted.first)
+    return columns
+
+
+cdef inline Prefetcher prefetcher_for(
+    const InputView* inputs, const RowIndices* indices, Py_ssize_t first, Py_ssize_t end
+) noexcept nogil:
+    cdef Py_ssize_t length = inputs.width * inputs.column_bytes
+    cdef uintptr_t data = <uintptr_t>inputs.data
+    cdef Prefetcher prefetcher = Prefetcher(0, 0, NULL, NULL, data, inputs.row_bytes, length)
+    end = min(end, indices.end)
+    if inputs.starts or first >= end or not 0 < inputs.column_bytes <= 8:
+        return prefetcher
+    if indices.order:
+        prefetcher.next, prefetcher.end = indices.order + first, indices.order + end
+    elif inputs.row_bytes == length and length > 64:  # the processor keeps up with shorter rows
+        prefetcher.at, prefetcher.stop = data + first * length, data + end * length
+    return prefetcher

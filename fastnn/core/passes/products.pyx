@@ -1,0 +1,242 @@
+"""A layer's three matrix products, on the kernels that the plan chose, divided among the team.
+
+Every member of the team calls the same function, which computes that member's blocks of the result
+and hands them to the epilogue. X is the layer's inputs with their constant 1, W its parameters and
+dZ its `d_sums`.
+"""
+
+from libc.string cimport memset
+
+from fastnn.core.kernels cimport (
+    ACTIVATE, CACHE_LINE, IDENTITY, REDUCED_ROWS, SKIP_ROWS, Block, Kernels, LeftOperand, Matrix,
+    SparseLeftOperand, element,
+)
+from fastnn.core.network cimport parameters_of
+from fastnn.core.planning.plan cimport LayerPlan
+from fastnn.core.planning.workspace cimport LayerBuffers, Slice, step_list_stride
+from fastnn.core.runtime.partition cimport (
+    end_of_own, first_own, join_subteam, keep_own_rows, own_block, tile_height, whole_panel
+)
+from fastnn.core.runtime.team cimport begin_stage
+
+
+cdef inline Matrix panel_of(
+    const Kernels* kernels, Matrix right, const Block* block
+) noexcept nogil:
+    return Matrix(element(kernels, right.data, block.vector * kernels.lanes), right.stride)
+
+
+cdef void inputs_times_weights(
+    Worker* worker, int number, Py_ssize_t rows, Epilogue* epilogue
+) noexcept nogil:
+    """X·W."""
+    cdef const LayerPlan* plan = worker.plan.layers + number
+    cdef const LayerBuffers* buffers = worker.layers + number
+    if plan.kernels.sparse_forward:
+        sparse_forward(worker, number, rows, epilogue)
+        return
+    epilogue.prefetch = plan.prefetch
+    begin_stage(&worker.me, plan.by_rows)
+    if buffers.n_slices == 1:
+        dense_forward(worker, number, buffers.slices, &worker.me, rows, epilogue)
+    else:
+        sliced_forward(worker, number, rows, epilogue)
+
+
+cdef void dense_forward(
+    Worker* worker, int number, const Slice* x, const Member* me, Py_ssize_t rows,
+    const Epilogue* epilogue,
+) noexcept nogil:
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Layer* layer = worker.net.layers + number
+    cdef Matrix weights = parameters_of(worker.net, layer, x.first)
+    cdef LeftOperand left = LeftOperand(
+        element(kernels, x.inputs.data, -1), x.inputs.stride, 1, 1 + x.width, Matrix(NULL, 0)
+    )
+    cdef Block block = Block(0, rows, 0, 0)
+    if x.masks.data:
+        left.nonzero_steps = Matrix(worker.nonzero_steps, step_list_stride(left.depth))
+        if me.on_own_rows:
+            keep_own_rows(me, 1, &block)
+        kernels.list_nonzero_columns(x.masks, x.width, block.row, block.row_end, left.nonzero_steps)
+    for i in range(layer.panels.count):
+        if own_block(me, &layer.panels, i, rows, tile_height(kernels, &layer.panels, i), &block):
+            panel = panel_of(kernels, weights, &block)
+            kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
+
+
+cdef void sliced_forward(
+    Worker* worker, int number, Py_ssize_t rows, const Epilogue* epilogue
+) noexcept nogil:
+    """Half of the team multiplies each slice of the inputs. Then all add up the two products."""
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Layer* layer = worker.net.layers + number
+    cdef const Slice* slices = worker.layers[number].slices
+    cdef Py_ssize_t bytes_apart = <char*>slices[1].sums.data - <char*>slices[0].sums.data
+    cdef Epilogue storing = epilogue[0]
+    cdef Member subteam
+    cdef Block block
+    for half in range(2):
+        if join_subteam(&worker.me, half, 2, &subteam):
+            storing.kind, storing.out = ACTIVATE + IDENTITY, slices[half].sums.data
+            dense_forward(worker, number, slices + half, &subteam, rows, &storing)
+    worker.me.on_own_rows = False
+    begin_stage(&worker.me, True)
+    for i in range(layer.sparse_panels.count):
+        if own_block(&worker.me, &layer.sparse_panels, i, rows, 1, &block):
+            kernels.reduce_partial_sums(
+                slices[0].sums.data, 2, bytes_apart // kernels.element_bytes, epilogue, &block
+            )
+
+
+cdef inline void sparse_forward(
+    Worker* worker, int number, Py_ssize_t rows, const Epilogue* epilogue
+) noexcept nogil:
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Layer* layer = worker.net.layers + number
+    cdef const LayerBuffers* buffers = worker.layers + number
+    cdef Matrix weights = parameters_of(worker.net, layer, 0)
+    cdef Block block
+    if number > 0 or not worker.plan.sparse_input:
+        begin_stage(&worker.me, True)
+        kernels.list_nonzeros(
+            buffers.slices[0].inputs, layer.fan_in, first_own(&worker.me, rows),
+            end_of_own(&worker.me, rows), &buffers.nonzeros,
+        )
+    begin_stage(&worker.me, worker.plan.layers[number].by_rows)
+    for i in range(layer.sparse_panels.count):
+        if own_block(&worker.me, &layer.sparse_panels, i, rows, 1, &block):
+            kernels.sparse_gemm(&buffers.nonzeros, weights, epilogue, &block, &worker.prefetcher)
+
+
+cdef void gradient_times_weights_transposed(
+    Worker* worker, int number, Py_ssize_t rows, Epilogue* epilogue
+) noexcept nogil:
+    """dZ·Wᵀ, without the biases."""
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Layer* layer = worker.net.layers + number
+    cdef const Layer* below = layer - 1
+    cdef const LayerPlan* plan = worker.plan.layers + number
+    cdef Matrix weights = parameters_of(worker.net, layer, 1), d_sums = worker.layers[number].d_sums
+    cdef LeftOperand left = LeftOperand(
+        d_sums.data, d_sums.stride, 1, layer.fan_out, Matrix(NULL, 0)
+    )
+    cdef Member* me = &worker.me
+    cdef Block block
+    epilogue.prefetch = plan.prefetch
+    begin_stage(me, plan.by_rows)
+    if me.size > 1 and me.on_own_rows and layer.fan_out < 64:
+        take_back_own_rows(worker, rows, Matrix(epilogue.out, epilogue.stride))
+    for i in range(below.panels.count):
+        multiple = tile_height(kernels, &below.panels, i)
+        if not own_block(me, &below.panels, i, rows, multiple, &block):
+            continue
+        if plan.kernels.backward_by_dots:
+            kernels.gemm_transposed(d_sums, weights, layer.fan_in, layer.fan_out, epilogue, &block)
+        else:  # Transposed a panel at a time, so that no copy of W can go stale.
+            kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.transposed)
+            panel = Matrix(worker.transposed, block.vectors * kernels.lanes)
+            kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
+
+
+cdef void take_back_own_rows(const Worker* worker, Py_ssize_t rows, Matrix result) noexcept nogil:
+    """Other cores read these rows in the last update, so their caches hold the lines. A product of
+    little depth would stall on each line in turn; clearing them in order fetches many at once."""
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef Py_ssize_t first = first_own(&worker.me, rows), end = end_of_own(&worker.me, rows)
+    cdef Py_ssize_t size = (end - first) * result.stride * kernels.element_bytes
+    memset(element(kernels, result.data, first * result.stride) - CACHE_LINE, 0, size)
+
+
+cdef void inputs_transposed_times_gradient(
+    Worker* worker, int number, Py_ssize_t rows, Epilogue* epilogue
+) noexcept nogil:
+    """Xᵀ·dZ. It reads every row of the chunk, so the team must have passed a barrier."""
+    cdef const LayerBuffers* buffers = worker.layers + number
+    cdef Member subteam
+    epilogue.prefetch = worker.plan.layers[number].prefetch
+    if worker.plan.layers[number].kernels.sparse_update:
+        sparse_update(worker, number, rows, epilogue)
+        return
+    for i in range(buffers.n_slices):
+        if i > 0:
+            skip_rows(worker.net.kernels, epilogue, buffers.slices[i].first)
+        if join_subteam(&worker.me, i, buffers.n_slices, &subteam):
+            dense_update(worker, number, buffers.slices + i, &subteam, rows, epilogue)
+
+
+cdef void skip_rows(const Kernels* kernels, Epilogue* epilogue, Py_ssize_t rows) noexcept nogil:
+    """Make an optimiser's epilogue start `rows` further down the parameters."""
+    cdef Py_ssize_t offset = rows * epilogue.stride
+    epilogue.out = element(kernels, epilogue.out, offset)
+    epilogue.source = element(kernels, epilogue.source, offset)
+    for i in range(2):
+        if epilogue.moments[i]:
+            epilogue.moments[i] = element(kernels, epilogue.moments[i], offset)
+    if epilogue.squares:
+        epilogue.squares += offset // kernels.lanes
+
+
+cdef void dense_update(
+    Worker* worker, int number, const Slice* x, const Member* me, Py_ssize_t rows,
+    const Epilogue* epilogue,
+) noexcept nogil:
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Layer* layer = worker.net.layers + number
+    cdef Matrix d_sums = worker.layers[number].d_sums
+    cdef LeftOperand left = LeftOperand(
+        element(kernels, x.inputs.data, -1), 1, x.inputs.stride, rows, Matrix(NULL, 0)
+    )
+    # When the inputs are split in two, only the first slice updates the bias row.
+    cdef Py_ssize_t top = x.first > 0, height = 1 + x.width - top
+    # Where all threads read all the weights anyway, whole rows keep their writes far apart.
+    cdef bint whole_rows = worker.plan.layers[number].by_rows, has_block
+    cdef Block block = Block(0, height, 0, 0)
+    if x.masks.data:
+        left.nonzero_steps = Matrix(worker.nonzero_steps, step_list_stride(rows))
+        if whole_rows:
+            keep_own_rows(me, SKIP_ROWS, &block)
+        kernels.list_nonzero_rows(
+            x.masks, rows, top + block.row, top + block.row_end, left.nonzero_steps
+        )
+    for i in range(layer.panels.count):
+        multiple = tile_height(kernels, &layer.panels, i)
+        if whole_rows:
+            block = whole_panel(&layer.panels, i, height)
+            has_block = keep_own_rows(me, multiple, &block)
+        else:
+            has_block = own_block(me, &layer.panels, i, height, multiple, &block)
+        if has_block:
+            block.row, block.row_end = top + block.row, top + block.row_end
+            panel = panel_of(kernels, d_sums, &block)
+            kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
+
+
+cdef void sparse_update(
+    Worker* worker, int number, Py_ssize_t rows, const Epilogue* epilogue
+) noexcept nogil:
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Layer* layer = worker.net.layers + number
+    cdef const LayerBuffers* buffers = worker.layers + number
+    cdef SparseLeftOperand left = SparseLeftOperand(
+        &buffers.nonzeros, rows, worker.plan.layers[number].kernels.sparse_block_rows,
+        worker.cursors, worker.sparse_sums,
+    )
+    # The L2 penalty is summed block by block, so the blocks must not depend on the team's size.
+    cdef Py_ssize_t multiple = left.block_rows if epilogue.squares else 1
+    cdef Block block
+    for i in range(layer.sparse_panels.count):
+        if own_block(&worker.me, &layer.sparse_panels, i, 1 + layer.fan_in, multiple, &block):
+            kernels.sparse_update(&left, buffers.d_sums, epilogue, &block, &worker.prefetcher)
+
+
+cdef void sum_of_gradients(
+    const NetworkView* net, const Member* me, const Layer* layer, const char* gradients,
+    Py_ssize_t count, const Epilogue* epilogue,
+) noexcept nogil:
+    """One layer's Xᵀ·dZ as the sum of `count` stored gradients, which lie one after another."""
+    cdef const char* first = element(net.kernels, gradients, layer.offset)
+    cdef Block block
+    for i in range(layer.sparse_panels.count):
+        if own_block(me, &layer.sparse_panels, i, 1 + layer.fan_in, REDUCED_ROWS, &block):
+            net.kernels.reduce_partial_sums(first, count, net.size, epilogue, &block)

@@ -1,0 +1,1 @@
+"""What is decided and allocated once per call, before any row is run."""

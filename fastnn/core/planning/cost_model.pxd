@@ -1,0 +1,25 @@
+from fastnn.core.kernels cimport Kernels, OptimizerStep
+from fastnn.core.network cimport Layer
+
+
+cdef enum:
+    # Scratch for the sums of one block of a sparse update: about what a first-level cache holds.
+    SPARSE_SUMS_BYTES = 40 * 1024
+
+
+cdef struct KernelChoice:
+    bint sparse_forward, sparse_update  # run these products over the input's non-zeros alone
+    bint skips_zeros                    # or else let tiles skip where all their inputs are zero
+    bint backward_by_dots               # take dot products with W's rows, and do not transpose it
+    Py_ssize_t sparse_block_rows        # rows of weights that a sparse update takes at once
+
+
+cdef Py_ssize_t summed_block_rows(const Kernels* kernels, const Layer* layer) noexcept
+cdef double reading_cycles(const Kernels* kernels, const Layer* layer) noexcept
+cdef double choose_for_layer(
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
+    double listing_cycles, const OptimizerStep* step, KernelChoice* choice,
+) noexcept
+cdef double choose_backward(
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, KernelChoice* choice
+) noexcept

@@ -1,0 +1,37 @@
+from fastnn.core.inputs cimport Inputs
+from fastnn.core.kernels cimport OptimizerStep
+from fastnn.core.network cimport Network
+from fastnn.core.planning.cost_model cimport KernelChoice
+
+
+cdef struct LayerPlan:
+    KernelChoice kernels
+    bint by_rows            # each thread keeps to its own rows of the chunk, and needs no barrier
+    bint prefetch           # the products' operands are not all in a core's cache
+    Py_ssize_t first_slice  # its width, if the inputs are split in two slices; otherwise 0
+
+
+cdef struct PlanView:
+    bint training
+    bint cooperative        # the team runs each chunk together; otherwise each thread has its own
+    bint fused_update       # a batch is one chunk, so its gradient is applied without being stored
+    bint sparse_input       # the inputs are gathered as lists of non-zeros, and never as dense rows
+    int depth               # how many layers run
+    int threads
+    Py_ssize_t chunk_rows   # rows that go through the layers at once
+    Py_ssize_t unit_rows    # the most rows between two looks at the clock
+    Py_ssize_t shards       # of a batch; each has a stored gradient, summed by one thread
+    Py_ssize_t longest_row  # the most non-zeros in a row of the inputs
+    double row_cycles
+    LayerPlan* layers
+
+
+cdef class Plan:
+    cdef PlanView view
+    cdef Network network
+
+
+cdef Plan plan_prediction(Network network, Inputs inputs, Py_ssize_t rows, int depth)
+cdef Plan plan_training(
+    Network network, Inputs inputs, Py_ssize_t rows, Py_ssize_t batch, const OptimizerStep* step
+)

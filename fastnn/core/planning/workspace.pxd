@@ -1,0 +1,58 @@
+cimport numpy as cnp
+from libc.stdint cimport int32_t
+
+from fastnn.core.kernels cimport Matrix, Prefetcher, SparseRows
+from fastnn.core.network cimport NetworkView
+from fastnn.core.planning.plan cimport Plan, PlanView
+from fastnn.core.runtime.team cimport Member, team_of_one
+
+
+cdef struct Slice:
+    # Columns [first, first + width) of a layer's inputs, as dense rows. Before each row comes a
+    # constant: 1 in the first slice, which multiplies the biases, and 0 in a second.
+    Py_ssize_t first, width
+    Matrix inputs  # the outputs of the layer below, after any dropout
+    Matrix masks   # a bit for each non-zero input, if tiles skip zeros
+    Matrix sums    # where this slice's product with the weights goes
+
+
+cdef struct LayerBuffers:
+    # One layer's memory for a chunk.
+    Slice slices[2]      # one with all the inputs, or two
+    int n_slices
+    SparseRows nonzeros  # the inputs again, for the sparse kernels
+    Matrix outputs       # after the activation; in the last layer, the logits
+    Matrix d_sums        # the loss's gradient with respect to the sums before the activation
+
+
+cdef struct Worker:
+    # What one thread needs to run a chunk.
+    const NetworkView* net
+    const PlanView* plan
+    Member me              # its place among the threads that run this chunk, and share the next two
+    LayerBuffers* layers
+    double* losses         # per row
+    char* transposed       # from here on, this thread's own: a panel of Wᵀ
+    char* sparse_sums      # with `cursors`, the scratch of a sparse update
+    int32_t* cursors
+    char* spare_row        # an input row between its conversion and the listing of its non-zeros
+    void* nonzero_steps    # for tiles that skip zeros
+    Prefetcher prefetcher
+
+
+cdef class Workspace:
+    cdef Plan plan
+    cdef cnp.ndarray memory
+    cdef Worker* workers  # one for each thread
+
+
+cdef inline Worker worker_for(const Worker* workers, const Member* me) noexcept nogil:
+    cdef Worker worker = workers[me.rank]
+    worker.me = me[0] if worker.plan.cooperative else team_of_one()
+    return worker
+
+
+cdef inline Py_ssize_t step_list_stride(Py_ssize_t depth) noexcept nogil:
+    """Room for one tile's list of non-zero steps: its length, the steps, and 32 more, because they
+    are written a whole word of the masks at a time."""
+    return 1 + depth + 32

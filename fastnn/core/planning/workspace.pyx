@@ -1,0 +1,146 @@
+"""The scratch memory of one call, in one allocation. None is kept on a network, so that many
+threads can predict with it at once."""
+
+from libc.stdint cimport uintptr_t
+from libc.string cimport memset
+
+from fastnn.core.kernels cimport CACHE_LINE, SKIP_ROWS, ceil_div, padded, round_up, sparse_capacity
+from fastnn.core.network cimport POISONED_GAP, Layer, aligned_bytes, poison
+from fastnn.core.planning.cost_model cimport SPARSE_SUMS_BYTES
+
+
+cdef struct Arena:
+    uintptr_t next
+    bint measuring  # the layout runs twice: first only to find its size, and nothing is written
+
+
+cdef void* take(Arena* arena, Py_ssize_t size) noexcept:
+    cdef uintptr_t start = arena.next
+    arena.next += round_up(size, CACHE_LINE) + POISONED_GAP
+    if not arena.measuring:
+        poison(<void*>(arena.next - POISONED_GAP), POISONED_GAP)
+    return <void*>start
+
+
+cdef Matrix take_rows(
+    Arena* arena, const NetworkView* net, Py_ssize_t rows, Py_ssize_t width, int constant=1
+) noexcept:
+    """Rows that each start on a cache line, with `constant` as the element before the first."""
+    cdef Py_ssize_t size = net.kernels.element_bytes, row
+    cdef Py_ssize_t stride = padded(net.kernels, width + CACHE_LINE // size)
+    cdef uintptr_t first = <uintptr_t>take(arena, rows * stride * size) + CACHE_LINE
+    if not arena.measuring:
+        for row in range(rows):
+            if size == 4:
+                (<float*>first)[row * stride - 1] = constant
+            else:
+                (<double*>first)[row * stride - 1] = constant
+    return Matrix(<void*>first, stride)
+
+
+cdef SparseRows take_sparse_rows(
+    Arena* arena, const NetworkView* net, Py_ssize_t rows, Py_ssize_t most
+) noexcept:
+    cdef Py_ssize_t capacity = padded(net.kernels, sparse_capacity(net.kernels, most))
+    cdef SparseRows lists
+    lists.value = take(arena, rows * capacity * net.kernels.element_bytes)
+    lists.index = <int32_t*>take(arena, rows * capacity * sizeof(int32_t))
+    lists.count = <int32_t*>take(arena, rows * sizeof(int32_t))
+    lists.capacity = capacity
+    return lists
+
+
+cdef Matrix take_masks(Arena* arena, Py_ssize_t rows, Py_ssize_t width) noexcept:
+    cdef Py_ssize_t stride = round_up(rows, 16)
+    return Matrix(take(arena, (2 + width // 32) * stride * sizeof(int32_t)), stride)
+
+
+cdef LayerBuffers take_layer(
+    Arena* arena, const NetworkView* net, const PlanView* plan, int number, Matrix inputs
+) noexcept:
+    """The layer gets rows of its own for its inputs unless it is given some."""
+    cdef const Layer* layer = net.layers + number
+    cdef Py_ssize_t rows = plan.chunk_rows, split = plan.layers[number].first_slice
+    cdef bint only_sparse = number == 0 and plan.sparse_input
+    cdef LayerBuffers buffers
+    cdef Slice* columns
+    memset(&buffers, 0, sizeof(LayerBuffers))
+    buffers.n_slices = 2 if split else 1
+    for i in range(buffers.n_slices):
+        columns = buffers.slices + i
+        columns.first = i * split
+        columns.width = split if split and i == 0 else layer.fan_in - split
+        columns.inputs = inputs
+        if inputs.stride == 0 and not only_sparse:
+            columns.inputs = take_rows(arena, net, rows, columns.width, i == 0)
+        if plan.layers[number].kernels.skips_zeros:
+            columns.masks = take_masks(arena, rows, columns.width)
+        columns.sums = take_rows(arena, net, rows, layer.fan_out)
+    buffers.outputs = buffers.slices[0].sums
+    if only_sparse or plan.layers[number].kernels.sparse_forward:
+        longest = plan.longest_row if only_sparse else layer.fan_in
+        buffers.nonzeros = take_sparse_rows(arena, net, rows, longest)
+    if plan.training:
+        buffers.d_sums = take_rows(arena, net, rows, layer.fan_out)
+    return buffers
+
+
+cdef void take_chunk(Arena* arena, Worker* worker, bint dropout) noexcept:
+    cdef const PlanView* plan = worker.plan
+    cdef Matrix below = Matrix(NULL, 0)
+    cdef LayerBuffers buffers
+    worker.layers = <LayerBuffers*>take(arena, plan.depth * sizeof(LayerBuffers))
+    worker.losses = <double*>take(arena, plan.chunk_rows * sizeof(double))
+    for number in range(plan.depth):
+        buffers = take_layer(arena, worker.net, plan, number, below)
+        if not dropout:  # which keeps the outputs for the backward pass, and writes a copy
+            below = buffers.outputs
+        if not arena.measuring:
+            worker.layers[number] = buffers
+
+
+cdef Py_ssize_t transposed_elements(const NetworkView* net, const PlanView* plan) noexcept:
+    cdef Py_ssize_t vectors = 0
+    for number in range(1, plan.depth if plan.training else 0):
+        widest_panel = net.layers[number - 1].panels.width + 1
+        vectors = max(vectors, net.layers[number].stride * widest_panel)
+    return vectors * net.kernels.lanes
+
+
+cdef Py_ssize_t step_list_bytes(const NetworkView* net, const PlanView* plan) noexcept:
+    cdef Py_ssize_t rows = plan.chunk_rows, columns = 1 + net.layers[0].fan_in
+    return plan.layers[0].kernels.skips_zeros * sizeof(int32_t) * max(
+        ceil_div(rows, SKIP_ROWS) * step_list_stride(columns),
+        ceil_div(columns, SKIP_ROWS) * step_list_stride(rows) * plan.training,
+    )
+
+
+cdef Worker* take_workers(
+    Arena* arena, const NetworkView* net, const PlanView* plan, bint dropout
+) noexcept:
+    cdef Worker* workers = <Worker*>take(arena, plan.threads * sizeof(Worker))
+    cdef Py_ssize_t size = net.kernels.element_bytes
+    cdef Worker worker
+    memset(&worker, 0, sizeof(Worker))
+    worker.net, worker.plan, worker.me = net, plan, team_of_one()
+    for rank in range(plan.threads):
+        if rank == 0 or not plan.cooperative:
+            take_chunk(arena, &worker, dropout)
+        worker.transposed = <char*>take(arena, transposed_elements(net, plan) * size)
+        worker.sparse_sums = <char*>take(arena, SPARSE_SUMS_BYTES * plan.training)
+        worker.nonzero_steps = take(arena, step_list_bytes(net, plan))
+        worker.cursors = <int32_t*>take(arena, plan.chunk_rows * sizeof(int32_t))
+        worker.spare_row = <char*>take(arena, net.layers[0].fan_in * size * plan.sparse_input)
+        if not arena.measuring:
+            workers[rank] = worker
+    return workers
+
+
+cdef class Workspace:
+    def __cinit__(self, Plan plan not None, bint dropout):
+        cdef Arena arena = Arena(0, True)
+        take_workers(&arena, &plan.network.view, &plan.view, dropout)
+        self.plan = plan
+        self.memory = aligned_bytes(arena.next, 0, False)
+        arena = Arena(<uintptr_t>self.memory.data, False)
+        self.workers = take_workers(&arena, &plan.network.view, &plan.view, dropout)

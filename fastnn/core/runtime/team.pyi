@@ -1,0 +1,7 @@
+OPENMP: bool
+
+def default_threads() -> int: ...
+
+class Threads:
+    limit: int | None
+    always: bool

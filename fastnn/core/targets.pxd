@@ -1,0 +1,10 @@
+cimport numpy as cnp
+
+from fastnn.core.kernels cimport TargetView
+
+
+cdef class Targets:
+    cdef TargetView view
+    cdef readonly object dtype
+    cdef readonly Py_ssize_t rows
+    cdef cnp.ndarray y, weights  # what `view` points into; `weights` may be None

@@ -1,0 +1,15 @@
+from numpy.typing import ArrayLike, DTypeLike
+
+class Targets:
+    rows: int
+    def __init__(
+        self,
+        width: int,
+        dtype: DTypeLike,
+        loss: str,
+        output: str,
+        y: ArrayLike,
+        weights: ArrayLike | None = None,
+        smoothing: float = 0.0,
+    ) -> None: ...
+    def mean_loss(self, logits: ArrayLike) -> float: ...

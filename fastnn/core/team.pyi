@@ -1,3 +1,0 @@
-OPENMP: bool
-
-def default_threads() -> int: ...

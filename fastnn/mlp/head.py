@@ -1,0 +1,217 @@
+"""What a network's outputs mean: from users' y to the engine's targets, and from logits back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastnn._utils.checks import refuse_rows
+from fastnn._utils.metrics import r_squared
+from fastnn.core import kernels
+from fastnn.mlp.inputs import numeric_array
+from fastnn.mlp.scaling import Scaling
+
+ClassWeight: TypeAlias = str | Mapping[Any, float] | None
+
+# The losses that come with their own output; the others take any activation.
+FIXED_OUTPUTS = {"cross_entropy": "softmax", "binary_cross_entropy": "sigmoid", "poisson": "exp"}
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The loss, the function after the last layer, and the labels or units of the outputs."""
+
+    loss: str
+    output: str
+    width: int
+    labels: NDArray[Any] | None = None
+    scaling: Scaling | None = None
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.loss in ("cross_entropy", "binary_cross_entropy")
+
+    @property
+    def classifies(self) -> bool:
+        return self.gives_probabilities or self.labels is not None
+
+    @property
+    def n_classes(self) -> int:
+        return 2 if self.width == 1 and self.loss == "binary_cross_entropy" else self.width
+
+    def with_labels(self, labels: ArrayLike | None) -> Self:
+        if labels is None:
+            return replace(self, labels=None)
+        array = _label_array(np.array(labels))
+        if array.shape != (self.n_classes,) or len(np.unique(array)) != self.n_classes:
+            raise ValueError(f"labels must be {self.n_classes} distinct values")
+        array.flags.writeable = False
+        return replace(self, labels=array)
+
+    def encode(self, y: ArrayLike, rows: int) -> tuple[Self, NDArray[Any]]:
+        """This head with the labels that `y` shows, and y as output numbers or scaled targets."""
+        array = np.asarray(y)
+        if array.dtype.kind == "U" and array is not y:  # NumPy turns a NaN among text into "nan"
+            array = np.asarray(y, object)
+        if array.ndim == 2 and array.shape[1] == 1:
+            array = array[:, 0]
+        elif rows == 1 and array.ndim < 2:
+            array = array.reshape(1 if array.size == 1 else (1, -1))
+        if array.ndim not in (1, 2):
+            raise ValueError(f"y must be a vector or a matrix, but its shape is {array.shape}")
+        if len(array) != rows:
+            raise ValueError(f"X has {rows} rows, but y has {len(array)}")
+        if array.ndim == 2 or not self._are_labels(array):
+            return self, self._scaled(array.reshape(rows, -1))
+        array = _label_array(array)
+        head = self if self.labels is not None else self._labelled_by(array)
+        numbers = head._numbers_of(array)
+        return head, numbers[:, None] if self.width == 1 else numbers
+
+    def _are_labels(self, y: NDArray[Any]) -> bool:
+        if self.labels is None and (self.scaling is not None or self.loss == "poisson"):
+            return False  # plainly a regression
+        if self.width > 1 or self.loss != "binary_cross_entropy":
+            return self.width > 1
+        soft = y.dtype.kind == "f" and ((y > 0) & (y < 1)).any() and ((y >= 0) & (y <= 1)).all()
+        return not soft
+
+    def _labelled_by(self, y: NDArray[Any]) -> Self:
+        n = self.n_classes
+        if y.dtype.kind in "iuf" and y.min() >= 0 and y.max() < n and _are_whole(y):
+            dtype = np.promote_types(y.dtype, np.min_scalar_type(n - 1))
+            return self.with_labels(np.arange(n, dtype=y.dtype if n <= 128 else dtype))
+        labels = np.array([False, True]) if y.dtype == bool and n == 2 else np.unique(y)
+        if len(labels) != n:
+            raise ValueError(
+                f"y has {len(labels)} distinct labels, from {labels[0].item()!r} to "
+                f"{labels[-1].item()!r}, but the network tells {n} apart: a label is out of range, "
+                "or the last layer has the wrong size"
+            )
+        return self.with_labels(labels)
+
+    def _numbers_of(self, y: NDArray[Any]) -> NDArray[Any]:
+        labels = self.labels
+        assert labels is not None
+        direct = y.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
+        if direct and y.min() >= 0 and y.max() < len(labels):
+            return y
+        if (y.dtype.kind == "U") != (labels.dtype.kind == "U"):
+            numbers, known = y, np.zeros(len(y), bool)
+        else:
+            order = np.argsort(labels)
+            numbers = order[np.searchsorted(labels, y, sorter=order).clip(max=len(labels) - 1)]
+            known = labels[numbers] == y
+        if not known.all():
+            row = int(known.argmin())
+            raise ValueError(
+                f"the label {y[row].item()!r} in row {row} of y is out of range: the model's are "
+                f"{np.array2string(labels, separator=', ', threshold=12)}"
+            )
+        return numbers
+
+    def _scaled(self, y: NDArray[Any]) -> NDArray[Any]:
+        if y.shape[1] != self.width:
+            raise ValueError(
+                f"y has {y.shape[1]} columns, but the network has {self.width} outputs"
+            )
+        values = numeric_array("y", y)
+        if self.gives_probabilities:
+            refuse_rows("y", (values >= 0) & (values <= 1), "is not a probability, from 0 to 1")
+        elif self.scaling is not None:
+            values = self.scaling.apply(values)
+        if self.loss == "poisson":
+            refuse_rows("y", ~(values < 0), "is negative, which the Poisson loss does not allow")
+        return values
+
+    def outputs(self, logits: NDArray[Any]) -> NDArray[Any]:
+        return self.unscaled(kernels.apply(self.output, logits))
+
+    def unscaled(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        if self.scaling is None or self.classifies:
+            return outputs
+        return self.scaling.undo(outputs).astype(outputs.dtype)
+
+    def decisions(self, logits: NDArray[Any]) -> NDArray[Any]:
+        """A classifier's answers as numbers: one output's per row, or 0 or 1 for each output."""
+        if self.loss == "binary_cross_entropy" and (self.width == 1 or self.labels is None):
+            return (logits > 0).astype(np.int64)
+        return np.asarray(logits.argmax(axis=-1))
+
+    def predictions(self, logits: NDArray[Any]) -> NDArray[Any]:
+        result = self.decisions(logits) if self.classifies else self.outputs(logits)
+        if self.width == 1:
+            result = result[..., 0]
+        return result[()] if self.labels is None else self.labels[result]
+
+    def score(self, logits: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None) -> float:
+        """Accuracy, or R² averaged over the outputs, against an encoded y."""
+        if self.classifies:
+            decided = self.decisions(logits)
+            if decided.ndim == 2:
+                right = (decided == (y > 0.5)).all(axis=1)
+            else:
+                right = decided == (y if y.ndim == 1 else y.argmax(axis=1))
+            return float(np.average(right, weights=weights))
+        return r_squared(y, kernels.apply(self.output, logits), weights)
+
+    def row_weights(
+        self, y: NDArray[Any], sample_weight: ArrayLike | None, class_weight: ClassWeight = None
+    ) -> NDArray[np.float64] | None:
+        """Each row's weight, or None if all count the same."""
+        weights = None if sample_weight is None else _sample_weights(sample_weight, len(y))
+        if class_weight is not None:
+            if self.labels is None or (y.ndim == 2 and (self.width > 1 or not _are_whole(y))):
+                raise ValueError("class_weight needs one label per row")
+            numbers = y.reshape(-1).astype(np.intp)
+            by_class = _class_weights(class_weight, self.labels, numbers, weights)[numbers]
+            weights = by_class if weights is None else weights * by_class
+        if weights is not None and not weights.any():
+            raise ValueError("the weights of the rows are all zero")
+        return weights
+
+
+def _are_whole(y: NDArray[Any]) -> bool:
+    return y.dtype.kind != "f" or bool((y == np.floor(y)).all())
+
+
+def _label_array(y: NDArray[Any]) -> NDArray[Any]:
+    """Labels as numbers, booleans or text, which all sort and can be stored."""
+    if y.dtype.kind in "OT":
+        values = y.ravel().tolist()
+        is_text = np.array([isinstance(value, str) for value in values])
+        if is_text.any():
+            refuse_rows("y", is_text, "is missing, or is not text as the other labels are")
+        y = np.array(values).reshape(y.shape)
+    if y.dtype.kind not in "biufU":
+        raise ValueError(f"labels must be numbers, booleans or text, none missing, not {y.dtype}")
+    if y.dtype.kind == "f":
+        refuse_rows("y", np.isfinite(y), "holds NaN or infinity")
+    return y
+
+
+def _sample_weights(sample_weight: ArrayLike, rows: int) -> NDArray[np.float64]:
+    weights = numeric_array("sample_weight", sample_weight).astype(np.float64)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight must have {rows} entries, not the shape {weights.shape}")
+    refuse_rows("sample_weight", np.isfinite(weights) & (weights >= 0), "is negative or not finite")
+    return weights
+
+
+def _class_weights(
+    class_weight: ClassWeight, labels: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None
+) -> NDArray[np.float64]:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(y, weights, len(labels)).astype(np.float64)
+        each = totals.sum() / max(np.count_nonzero(totals), 1)
+        return np.asarray(each / np.where(totals > 0, totals, each), np.float64)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError('class_weight must be "balanced" or a mapping from label to weight')
+    if unknown := class_weight.keys() - set(labels.tolist()):
+        raise ValueError(f"class_weight names labels that the model lacks: {list(unknown)}")
+    by_class = np.array([class_weight.get(label, 1) for label in labels.tolist()], np.float64)
+    if not (np.isfinite(by_class) & (by_class >= 0)).all():
+        raise ValueError("class weights must be finite and at least 0")
+    return by_class

@@ -1,0 +1,162 @@
+"""Results as tables of text, laid out once for the terminal and the report."""
+
+import csv
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TextIO
+
+from fastnn import MLP
+from fastnn._utils.atomic import atomic_path
+from fastnn.data import Dataset
+from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
+
+_MOST_ROWS = 20
+_DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
+# What a spreadsheet would run. A signed number and a lone sign are only data.
+_FORMULA = re.compile(r"(?![-+][0-9.]*\Z)\s*[-+=@]|[\t\r]")
+
+
+class Table(NamedTuple):
+    """The first `text_columns` columns hold words, and the others numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+
+
+def printable(value: object) -> str:
+    """Spell out control characters, so that a user's text cannot steer whatever shows it."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write CSV, with an apostrophe before any text that a spreadsheet would take for a formula."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+
+
+def save_csv(
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, header, rows)
+
+
+def figures(result: Classification | Regression, threshold: float) -> list[Table]:
+    """The error figures of a regression, or the classes and their most frequent confusions."""
+    if isinstance(result, Regression):
+        errors = [f"{value:.6g}" for value in (result.rmse, result.mae, result.max_error)]
+        return [Table("Errors", ("root mean square", "mean absolute", "largest"), [errors], 0)]
+    classes = [
+        (str(label), f"{examples:,}", *(f"{ratio:.1%}" for ratio in ratios))
+        for label, examples, *ratios in result.per_class()
+    ]
+    confusions = [
+        (str(true), str(predicted), f"{examples:,}", f"{percent:.1f}%")
+        for true, predicted, examples, percent in result.confusions(threshold)
+    ]
+    return [
+        _first_rows(
+            Table("Classes", ("class", "examples", "precision", "recall", "F1"), classes),
+            MOST_CLASSES_SHOWN,
+        ),
+        _first_rows(
+            Table(
+                f"Most frequent confusions, above {threshold:g}% of a class",
+                ("true", "predicted", "examples", "of the class"),
+                confusions,
+                text_columns=2,
+            )
+        ),
+    ]
+
+
+def confusion(result: Classification, percent: bool = False) -> Table:
+    labels = [str(label) for label in result.labels.tolist()]
+    matrix, form = (result.percentages, ".1f") if percent else (result.confusion, "d")
+    rows = [
+        (label, *(format(value, form) for value in row))
+        for label, row in zip(labels, matrix.tolist(), strict=True)
+    ]
+    title = "Confusion matrix" + (", in percent of the true class" if percent else "")
+    return Table(title, ("predicted \\ true", *labels), rows)
+
+
+def mistakes(
+    result: Classification | Regression, dataset: Dataset, most: int = _MOST_ROWS
+) -> Table:
+    """The misclassified examples, or a regression's largest errors, by their place in the file."""
+    is_regression = isinstance(result, Regression)
+    form = ".6g" if is_regression else ""
+    rows = [
+        (str(dataset.rows[i]), format(result.true[i], form), format(result.predicted[i], form))
+        for i in result.mistakes[:most]
+    ]
+    header = (dataset.row_name, "true", "predicted")
+    if is_regression:
+        return Table("Largest errors", header, rows, 0)
+    return Table(_counted("Mistakes", len(rows), len(result.mistakes)), header, rows, 3)
+
+
+def facts(model: MLP) -> dict[str, Any]:
+    """What a model is, as plain values for JSON."""
+    return {
+        "sizes": model.sizes,
+        "activations": model.activations,
+        "output": model.output,
+        "loss": model.loss,
+        "parameters": sum(array.size for array in (*model.weights, *model.biases)),
+        "dtype": model.dtype.name,
+        "scales_inputs": model.input_scaling is not None,
+        "image_shape": model.image_shape,
+        "columns": model.columns,
+        "target": model.target_name,
+        "labels": None if model.labels is None else model.labels.tolist(),
+    }
+
+
+def properties(title: str, values: dict[str, Any]) -> Table:
+    """A table of names and values, without those that are unknown."""
+    rows = [(name.replace("_", " "), _brief(value)) for name, value in values.items()]
+    return Table(title, (), [row for row in rows if row[1]], 2)
+
+
+def from_records(title: str, records: list[dict[str, Any]], most: int) -> Table:
+    rows = [[_brief(value) for value in record.values()] for record in records[:most]]
+    return Table(_counted(title, most, len(records)), list(records[0]) if records else (), rows)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        more = f", ... ({len(value):,} in all)" if len(value) > _MOST_ROWS else ""
+        return ", ".join(map(str, value[:_MOST_ROWS])) + more
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else format(value, ".6g" if isinstance(value, float) else "")
+
+
+def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:
+    return table._replace(
+        title=_counted(table.title, most, len(table.rows)), rows=table.rows[:most]
+    )
+
+
+def _counted(title: str, shown: int, total: int) -> str:
+    return title if shown >= total else f"{title} (first {shown} of {total:,})"
+
+
+def _is_control(char: str) -> bool:
+    return unicodedata.category(char) in ("Cc", "Cs") or char in _DIRECTION_OVERRIDES
+
+
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    return "'" * bool(_FORMULA.match(cell)) + printable(cell)

@@ -1,0 +1,199 @@
+/* The register tile behind all three dense products: X·W, dZ·Wᵀ and Xᵀ·dZ.
+ *
+ * It broadcasts the left operand, through two strides, against whole vectors of the right one.
+ * The depth is the dimension that is summed over. Every sum runs over it in order, so its bits do
+ * not depend on the tile that holds it.
+ */
+#pragma once
+
+#include "epilogue.h"
+#include "zero_skip.h"
+
+/* The sums, one row of the right operand and one broadcast must fit in the registers. Two
+ * multiply-add units with a latency of four cycles need at least eight sums to stay busy. */
+#define TILE_VECTORS (REGISTERS == 32 ? 4 : 2)
+#define TILE_ROWS(vectors) ((vectors) == 1 ? 8 : SKIP_ROWS)
+#define MAX_TILE_ROWS (TILE_ROWS(1) + 1)
+
+/* Steps of the depth between two rounds of prefetches: one cache line of each left row. */
+#define PREFETCH_INTERVAL LINE_ELEMENTS
+
+typedef vec Sums[MAX_TILE_ROWS][TILE_VECTORS];
+
+INLINE void clear(int rows, int vectors, Sums sums) {
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < vectors; v++) sums[r][v] = vzero();
+    }
+}
+
+INLINE void multiply_add(int rows, int vectors, const real *a, ptrdiff_t row_stride, const real *b,
+                         Sums sums) {
+    vec right[TILE_VECTORS];
+    UNROLL
+    for (int v = 0; v < vectors; v++) right[v] = vload(b + v * LANES);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        const vec x = vset(a[r * row_stride]);
+        UNROLL
+        for (int v = 0; v < vectors; v++) sums[r][v] = vmadd(x, right[v], sums[r][v]);
+    }
+}
+
+/* Takes steps [k, k_end) of the depth or, if `listed`, of the tile's list from zero_skip.h. */
+INLINE void accumulate(int rows, int vectors, int listed, const LeftOperand *left, ptrdiff_t row,
+                       Matrix panel, ptrdiff_t k, ptrdiff_t k_end, Sums sums) {
+    const real *a = (const real *)left->data + row * left->row_stride;
+    const int32_t *steps = listed ? list_of(left->nonzero_steps, row) + 1 : NULL;
+    ROLLED
+    for (; k < k_end; k++) {
+        const ptrdiff_t step = listed ? steps[k] : k;
+        multiply_add(rows, vectors, a + step * left->depth_stride, left->row_stride,
+                     row_of(panel, step), sums);
+    }
+}
+
+/* Accumulates the whole depth, pausing now and then to prefetch a few of the lines that come next:
+ * those that the epilogue writes, the next tile's left operand, and the next chunk's examples. */
+INLINE void accumulate_fetching(int kind, int vectors, int listed, const LeftOperand *left,
+                                const Block *tile, Matrix panel, const LocalEpilogue *local,
+                                Prefetcher *prefetcher, Sums sums) {
+    const int rows = TILE_ROWS(vectors);
+    const ptrdiff_t depth = listed ? *list_of(left->nonzero_steps, tile->row) : left->depth;
+    /* With little depth the epilogue's lines would come too late, so fetch the next tile's. */
+    const ptrdiff_t epilogue_row = depth < 32 ? tile->row + rows : tile->row;
+    const real *next_tile = (const real *)left->data + (tile->row + rows) * left->row_stride;
+    const ptrdiff_t early_length = depth < 8 * 8 ? depth / 8 : 8;
+    /* A narrow layer has few tiles in which to fetch the next chunk. */
+    const int lines = vectors < TILE_VECTORS - 1 ? 12 : 4;
+    ptrdiff_t k = 0;
+    ROLLED
+    for (int r = 0; r < rows; r++, k += early_length) {
+        prefetch_for_epilogue(kind, vectors, local, epilogue_row + r, tile->vector);
+        accumulate(rows, vectors, listed, left, tile->row, panel, k, k + early_length, sums);
+    }
+    for (; k + PREFETCH_INTERVAL <= depth; k += PREFETCH_INTERVAL) {
+        UNROLL
+        for (int i = 0; i < lines; i++) fetch_at(prefetcher, i * CACHE_LINE);
+        prefetcher->at = address_after(prefetcher, lines * CACHE_LINE);
+        if (kind < STEP && !listed) {
+            UNROLL
+            for (int r = 0; r < rows; r++)
+                PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);
+        }
+        accumulate(rows, vectors, listed, left, tile->row, panel, k, k + PREFETCH_INTERVAL, sums);
+    }
+    accumulate(rows, vectors, listed, left, tile->row, panel, k, depth, sums);
+}
+
+INLINE void finish_tile(int kind, int vectors, int regularised, const Epilogue *epilogue,
+                        const LocalEpilogue *local, const Block *tile, Sums sums) {
+    const int rows = TILE_ROWS(vectors);
+    vec squares = vzero();
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            finish(local, kind, regularised, tile->row + r, tile->vector + v, sums[r][v], &squares);
+    }
+    if (regularised) record_squares(epilogue, tile->row, tile->vector, squares);
+}
+
+/* Whole tiles get their epilogue while they are still in the registers. */
+INLINE void whole_tiles(int kind, int vectors, LeftOperand left, Matrix panel,
+                        const Epilogue *epilogue, Block tile, Prefetcher *prefetcher) {
+    const int rows = TILE_ROWS(vectors);
+    const int may_skip = rows == SKIP_ROWS && (kind < DERIVE || kind >= STEP);
+    const LocalEpilogue local = local_copy(epilogue, kind);
+    if (kind >= STEP) left.row_stride = 1; /* always so, and as a constant it frees registers */
+    else left.depth_stride = 1;
+    for (; tile.row + rows <= tile.row_end; tile.row += rows) {
+        Sums sums;
+        fetch_lines(prefetcher, 12);
+        clear(rows, vectors, sums);
+        if (may_skip && left.nonzero_steps.data)
+            accumulate_fetching(kind, vectors, 1, &left, &tile, panel, &local, prefetcher, sums);
+        else if (epilogue->prefetch)
+            accumulate_fetching(kind, vectors, 0, &left, &tile, panel, &local, prefetcher, sums);
+        else accumulate(rows, vectors, 0, &left, tile.row, panel, 0, left.depth, sums);
+        if (kind >= STEP && local.step.regularised)
+            finish_tile(kind, vectors, 1, epilogue, &local, &tile, sums);
+        else finish_tile(kind, vectors, 0, epilogue, &local, &tile, sums);
+    }
+}
+
+/* The rows left over at a block's edge pass through memory, so that one function serves every
+ * kind of epilogue. */
+INLINE void edge_tile(int rows, int vectors, LeftOperand left, Matrix panel,
+                      const Epilogue *epilogue, Block *rest) {
+    if (rest->row_end - rest->row < rows) return;
+    Sums sums;
+    real stored[MAX_TILE_ROWS * TILE_VECTORS * LANES];
+    clear(rows, vectors, sums);
+    accumulate(rows, vectors, 0, &left, rest->row, panel, 0, left.depth, sums);
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < vectors; v++) vstore(stored + (r * vectors + v) * LANES, sums[r][v]);
+    }
+    finish_block(epilogue, &(Block){rest->row, rest->row + rows, rest->vector, vectors},
+                 (Matrix){stored, vectors * LANES});
+    rest->row += rows;
+}
+
+INLINE void edge_tiles(int vectors, const LeftOperand *left, Matrix panel, const Epilogue *epilogue,
+                       Block rest) {
+    if (vectors == 1) edge_tile(MAX_TILE_ROWS, vectors, *left, panel, epilogue, &rest);
+    edge_tile(5, vectors, *left, panel, epilogue, &rest);
+    edge_tile(4, vectors, *left, panel, epilogue, &rest);
+    edge_tile(3, vectors, *left, panel, epilogue, &rest);
+    edge_tile(2, vectors, *left, panel, epilogue, &rest);
+    edge_tile(1, vectors, *left, panel, epilogue, &rest);
+}
+
+/* Each kind and width is a function of its own: within one large function, compilers spill the
+ * inner loops' pointers. */
+#if TILE_VECTORS == 4
+#define EACH_WIDTH(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__)
+#else
+#define EACH_WIDTH(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
+#endif
+#define TILE_PARAMETERS \
+    const LeftOperand *left, Matrix panel, const Epilogue *epilogue, const Block *block
+#define DEFINE_WHOLE(vectors, stage, variant) \
+    static void whole_##stage##_##variant##_##vectors(TILE_PARAMETERS, Prefetcher *prefetcher) { \
+        whole_tiles(stage + variant, vectors, *left, panel, epilogue, *block, prefetcher); \
+    }
+#define DEFINE_EDGE(vectors, unused) \
+    static void edge_##vectors(TILE_PARAMETERS) { \
+        edge_tiles(vectors, left, panel, epilogue, *block); \
+    }
+#define NAME_WHOLE(vectors, stage, variant) whole_##stage##_##variant##_##vectors,
+#define NAME_EDGE(vectors, unused) edge_##vectors,
+#define DEFINE_KIND(stage, variant) EACH_WIDTH(DEFINE_WHOLE, stage, variant)
+#define NAME_KIND(stage, variant) {EACH_WIDTH(NAME_WHOLE, stage, variant)},
+EACH_EPILOGUE(DEFINE_KIND)
+EACH_WIDTH(DEFINE_EDGE, 0)
+
+/* With an optimiser's step as the epilogue, the left operand must have a row stride of 1; with any
+ * other, a depth stride of 1. */
+static void gemm(TILE_PARAMETERS, Prefetcher *prefetcher) {
+    typedef void (*WholeTiles)(TILE_PARAMETERS, Prefetcher *);
+    static const WholeTiles whole[][TILE_VECTORS] = {EACH_EPILOGUE(NAME_KIND)};
+    static void (*const edge[])(TILE_PARAMETERS) = {EACH_WIDTH(NAME_EDGE, 0)};
+    const ptrdiff_t rows = block->row_end - block->row;
+    Block rest = *block;
+    rest.row = block->row_end - (block->vectors == 1 ? rows % TILE_ROWS(1) : rows % TILE_ROWS(2));
+    /* The bias row often leaves a narrow update with one row over, which alone would take as long
+     * as a whole tile, so the last tile takes it along. Not with an L2 penalty, whose sum would
+     * then depend on how threads divide the rows. */
+    if (epilogue->kind >= STEP && !epilogue->squares && block->vectors == 1 &&
+        rest.row + 1 == rest.row_end && rows > 1)
+        rest.row -= TILE_ROWS(1);
+    if (rest.row > block->row)
+        whole[epilogue->kind][block->vectors - 1](
+            left, panel, epilogue, &(Block){block->row, rest.row, block->vector, block->vectors},
+            prefetcher);
+    if (rest.row < rest.row_end) edge[block->vectors - 1](left, panel, epilogue, &rest);
+}

@@ -1,0 +1,116 @@
+import json
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import fastnn
+from fastnn.export import export_onnx
+from tests.helpers import assert_close
+
+ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu"]
+X = np.random.default_rng(0).normal(scale=3, size=(200, 5))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.onnx"
+
+
+def run_exported(model, path, X=X):
+    """Check the file and its outputs against the model, and return its labels, if it has any."""
+    export_onnx(model, path)
+    onnx.checker.check_model(path, full_check=True)
+    X = X.astype(model.dtype)
+    outputs, *labels = onnxruntime.InferenceSession(path).run(None, {"inputs": X})
+    assert outputs.dtype == model.dtype
+    assert_close(outputs, model.forward(X), 1e-5)
+    return labels[0] if labels else None
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize(
+    ("loss", "output"),
+    [
+        ("cross_entropy", None),
+        ("binary_cross_entropy", None),
+        ("poisson", None),
+        ("absolute_error", None),
+        *(("squared_error", name) for name in ACTIVATIONS),
+    ],
+)
+def test_every_activation_and_output_matches(path, activation, loss, output, dtype):
+    model = fastnn.MLP([5, 19, 7, 3], [activation, "tanh"], loss, output, dtype)
+    labels = run_exported(model, path)
+    if "cross_entropy" in loss:
+        np.testing.assert_array_equal(labels, model.predict(X))
+    else:
+        assert labels is None
+
+
+@pytest.mark.parametrize(
+    ("n_outputs", "loss"), [(2, "cross_entropy"), (1, "binary_cross_entropy"), (2, "squared_error")]
+)
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([7, -3], np.int16),
+        np.array([0.5, 1.5]),
+        np.array([False, True]),
+        np.array(["猫", "dog"]),
+        np.array(["cat", "dog"], object),
+        np.array([4, 5], ">u4"),
+    ],
+    ids=str,
+)
+def test_labels_match_predict(path, labels, n_outputs, loss):
+    model = fastnn.MLP([5, n_outputs], loss=loss)
+    model.labels = labels
+    predicted = run_exported(model, path).tolist()
+    assert predicted == model.predict(X).tolist()
+    assert set(predicted) == set(labels)
+
+
+def test_one_sigmoid_without_labels_gives_a_vector(path):
+    model = fastnn.MLP([5, 1], loss="binary_cross_entropy")
+    np.testing.assert_array_equal(run_exported(model, path), model.predict(X), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("per_column", [True, False])
+def test_scaling_is_applied_even_with_a_large_offset(path, dtype, per_column):
+    raw = X + 100_000.3
+    model = fastnn.MLP([5, 8, 2], loss="squared_error", dtype=dtype)
+    model.input_scaling = (fastnn.Scaling(100_000.3, 3), fastnn.Scaling.standardize(raw))[
+        per_column
+    ]
+    model.target_scaling = (
+        fastnn.Scaling([1, -2], [30, 0.5]) if per_column else fastnn.Scaling(2, 9)
+    )
+    assert run_exported(model, path, raw) is None
+
+
+def test_versions_are_pinned_and_names_are_carried(path):
+    model = fastnn.MLP([5, 2])
+    model.columns, model.target_name = tuple("abcdé"), "kind"
+    run_exported(model, path, X[:1])
+    stored = onnx.load(path)
+    assert (stored.ir_version, [opset.version for opset in stored.opset_import]) == (8, [17])
+    metadata = {entry.key: json.loads(entry.value) for entry in stored.metadata_props}
+    assert metadata == {"columns": list("abcdé"), "target_name": "kind"}
+
+
+def test_a_model_too_large_for_onnx_is_refused(path, monkeypatch):
+    monkeypatch.setattr("fastnn.export.onnx.MAX_WEIGHT_BYTES", 10)
+    with pytest.raises(ValueError, match="2 GB"):
+        export_onnx(fastnn.MLP([5, 2]), path)
+    assert not path.exists()
+
+
+def test_without_onnx_the_error_says_what_to_install(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(ModuleNotFoundError, match="pip install onnx"):
+        export_onnx(fastnn.MLP([5, 2]), path)
