@@ -1,5 +1,6 @@
 """The command `python -m benchmarks`."""
 
+import datetime
 import os
 import secrets
 import sys
@@ -86,6 +87,8 @@ class Run:
         info = fastnn.build_info()
         self.instruction_set, self.threads = info["instruction_set"], info["threads"]
         self.peak = Peak(self.instruction_set, self.threads)
+        self.machine = describe_machine(self.instruction_set, self.threads)
+        self.date = datetime.datetime.now().isoformat(timespec="seconds")
         self.failed = False
 
     def path(self, section: str) -> Path:
@@ -120,7 +123,7 @@ class Run:
 
     def measure(self, section: str) -> Results:
         options, sweeps = self.options, section == "sweep"
-        results = Results(section, describe_machine(self.instruction_set, self.threads))
+        results = Results(section)
         rounds = options.rounds or (3 if sweeps else 5)
         compile = not (options.eager or sweeps)
         with Arena(options.peers or PEERS, rounds, self.threads, sweeps, compile) as arena:
@@ -131,6 +134,7 @@ class Run:
             ]
         for workload, line in measured:
             line.peak = line.operations and self.peak.best[workload.dtype]
+            line.machine, line.date = self.machine, self.date
             results.comparisons.append(line)
         self.store(results)
         return results

@@ -141,11 +141,25 @@ def summary_table(results: Results) -> Table:
 TABLES = {None: comparisons_table, " libraries": libraries_table, " summary": summary_table}
 
 
-def caption(results: Results) -> str:
-    peak = max((line.peak or 0 for line in results.comparisons), default=0)
-    facts = [results.machine, peak and f"peak {peak / 1e9:.0f} GFLOP/s"]
-    facts.append(results.seed is not None and f"seed {results.seed}")
+def describe_run(lines: list[Comparison], seed: int | None) -> str:
+    """Where and when `lines`, which are all of one run, were measured."""
+    peak = max(line.peak or 0 for line in lines)
+    facts = [lines[0].machine, lines[0].date.partition("T")[0]]
+    facts += [peak and f"peak {peak / 1e9:.0f} GFLOP/s", seed is not None and f"seed {seed}"]
     return "; ".join(filter(None, facts)) + "."
+
+
+def caption(results: Results) -> str:
+    """The run behind a table or, if it mixes several, each of them after the names of its rows."""
+    runs: dict[tuple[str, str], list[Comparison]] = {}
+    for line in results.comparisons:
+        runs.setdefault((line.machine, line.date), []).append(line)
+    if len(runs) == 1:
+        return describe_run(results.comparisons, results.seed)
+    return "\n".join(
+        f"For {'; '.join(line.name for line in lines)} — {describe_run(lines, results.seed)}"
+        for lines in runs.values()
+    )
 
 
 def fill_markers(page: str, stored: dict[str, Results]) -> str:
@@ -159,6 +173,7 @@ def fill_markers(page: str, stored: dict[str, Results]) -> str:
         if name not in stored:
             return match[0]
         table = TABLES[kind](stored[name]).markdown()
-        return f"{start}\n{table}\n<sub>{caption(stored[name])}</sub>\n\n{end}"
+        note = caption(stored[name]).replace("\n", "<br>")
+        return f"{start}\n{table}\n<sub>{note}</sub>\n\n{end}"
 
     return MARKED.sub(fill, page)

@@ -1,6 +1,5 @@
 """Raw timings, what follows from them, and their storage as one JSON file a section."""
 
-import datetime
 import importlib.metadata
 import json
 import math
@@ -49,6 +48,9 @@ class Comparison:
     sufficient_share: float | None = None
     least_score: float | None = None
     group: str = ""
+    # Of the run that measured this line, as `peak` is. The date includes the time of day.
+    machine: str = ""
+    date: str = ""
 
     @property
     def rival(self) -> Entry:
@@ -102,7 +104,7 @@ def describe_machine(instruction_set: str, threads: int) -> str:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
     team = f"{threads} thread{'s' * (threads > 1)}"
-    return f"{cpu}, {team}, {instruction_set}; {', '.join(versions)}; {datetime.date.today()}"
+    return f"{cpu}, {team}, {instruction_set}; {', '.join(versions)}"
 
 
 @dataclass
@@ -110,14 +112,13 @@ class Results:
     """One section's comparisons."""
 
     section: str
-    machine: str
     seed: int | None = None
     comparisons: list[Comparison] = field(default_factory=list)
 
     def updated_with(self, newer: "Results") -> "Results":
-        """These results with the lines that were timed again replaced."""
+        """These results with the lines that were timed again replaced, and the others untouched."""
         lines = {(c.group, c.name): c for c in self.comparisons + newer.comparisons}
-        return Results(newer.section, newer.machine, newer.seed, list(lines.values()))
+        return Results(newer.section, newer.seed, list(lines.values()))
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,9 @@ from benchmarks.workloads import WORKLOADS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the benchmark needs SIGSTOP")
 
+OLD = {"machine": "Old", "date": "2020-01-01T09:00:00", "peak": 500e9}
+NEW = {"machine": "New", "date": "2021-02-02T09:00:00", "peak": 100e9}
+
 
 def comparison(ours, theirs, name="case", **options):
     rivals = [Entry("slow", [99.0] * 3), Entry("fast", [theirs] * 3)]
@@ -66,21 +69,34 @@ def test_speed_without_learning_misses_the_target():
     assert not line.met
 
 
-def test_results_are_stored_and_a_line_timed_again_replaces_its_old_self(tmp_path):
-    Results("row", "old", None, [comparison(1, 2, "a"), comparison(1, 3, "b")]).save(tmp_path / "r")
-    newer = Results("row", "new", None, [comparison(1, 5, "a")])
-    merged = Results.load(tmp_path / "r").updated_with(newer)
-    assert [(line.name, line.ratio) for line in merged.comparisons] == [("a", 5), ("b", 3)]
+def test_a_line_timed_again_replaces_its_old_self_and_the_others_keep_their_run(tmp_path):
+    Results("row", None, [comparison(1, 2, name, **OLD) for name in "abc"]).save(tmp_path / "r")
+    newer = Results("row", None, [comparison(1, 5, "a", **NEW)])
+    Results.load(tmp_path / "r").updated_with(newer).save(tmp_path / "r")
+    merged = Results.load(tmp_path / "r")
+    assert merged.comparisons == [*newer.comparisons, *(comparison(1, 2, n, **OLD) for n in "bc")]
+    assert report.caption(merged).splitlines() == [
+        "For a — New; 2021-02-02; peak 100 GFLOP/s.",
+        "For b; c — Old; 2020-01-01; peak 500 GFLOP/s.",
+    ]
+
+
+def test_two_runs_on_one_machine_and_day_keep_their_own_peaks():
+    later = OLD | {"date": "2020-01-01T17:00:00", "peak": 400e9}
+    results = Results("row", None, [comparison(1, 2, "a", **OLD), comparison(1, 2, "b", **later)])
+    filled = report.fill_markers("<!-- benchmark: row -->\n<!-- end -->", {"row": results})
+    assert "peak 500 GFLOP/s.<br>For b — Old; 2020-01-01; peak 400 GFLOP/s." in filled
 
 
 def test_only_marked_places_with_results_change():
     other = "<!-- benchmark: sweep summary -->\nkept\n<!-- end -->\n"
     page = f"Prose.\n<!-- benchmark: row -->\nstale\n<!-- end -->\n{other}"
-    stored = {"row": Results("row", "A machine", None, [comparison(1e-6, 3e-6)])}
+    stored = {"row": Results("row", None, [comparison(1e-6, 3e-6, **OLD)])}
     filled = report.fill_markers(page, stored)
     assert filled.startswith("Prose.\n")
     assert filled.endswith(other)
     assert "| case | 1.00 µs | 3.00 µs, fast | 3.00× (0.750–6.00) | 2× | met |" in filled
+    assert "<sub>Old; 2020-01-01; peak 500 GFLOP/s.</sub>" in filled
     assert "stale" not in filled
     assert report.fill_markers(filled, stored) == filled
 
@@ -113,6 +129,7 @@ def test_a_users_network_is_raced_stored_and_written_into_the_docs(tmp_path, mon
     assert result.exit_code == 0, result.output
     (line,) = Results.load(tmp_path / "training.json").comparisons
     assert (line.name, line.rival.name, len(line.ours.samples)) == ("5-8-3", "scikit-learn", 2)
+    assert all([line.machine, line.date, line.peak])
     assert "| scikit-learn |" in page.read_text("utf-8")
     assert chart.stat().st_size
 
