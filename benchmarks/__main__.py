@@ -18,11 +18,12 @@ from benchmarks.arena import PEERS, Arena
 from benchmarks.peak import Peak
 from benchmarks.results import Comparison, Results, describe_machine
 from benchmarks.sections import SECTIONS
+from benchmarks.summary import SUFFIX, Summary
 from benchmarks.worker import ROOT, WorkerError
 from benchmarks.workloads import WORKLOADS, Workload
 
 RESULTS = ROOT / "benchmarks" / "results"
-PAGES = (ROOT / "docs" / "performance.md", ROOT / "README.md")
+PAGES = (ROOT / "docs" / "performance.md", ROOT / "benchmarks" / "README.md", ROOT / "README.md")
 CHART = ROOT / "docs" / "performance.svg"
 CUSTOM_SECTIONS = ("training", "forward", "row")
 SETTINGS = ("activation", "optimizer", "output", "dtype")
@@ -72,6 +73,8 @@ def main(**values) -> None:
         results = run.stored(name) if run.options.stored else run.measure(name)
         if results and results.comparisons:
             show(results, run.options.libraries)
+        if name == "sweep" and (summary := run.summary(results)):
+            print_tables("The sweep in summary", summary.caption, [report.summary_table(summary)])
     if run.options.docs:
         write_docs(run.folder)
     sys.exit(run.failed)
@@ -98,6 +101,13 @@ class Run:
     def stored(self, section: str) -> Results | None:
         return Results.load(self.path(section)) if self.path(section).exists() else None
 
+    def summary(self, sweep: Results | None) -> Summary | None:
+        """Of the sweep just timed, or the stored one: the raw sweep may be missing or older."""
+        if not self.options.stored:
+            return Summary.of(sweep) if sweep.comparisons else None
+        path = self.path("sweep").with_suffix(SUFFIX)
+        return Summary.load(path) if path.exists() else None
+
     def store(self, results: Results) -> None:
         options = self.options
         standard = not (options.peers or options.sizes or options.eager or self.settings)
@@ -105,7 +115,10 @@ class Run:
             partial = (options.names or options.sizes) and results.section != "sweep"
             if partial and (earlier := self.stored(results.section)):
                 results = earlier.updated_with(results)
-            results.save(self.path(results.section))
+            path = self.path(results.section)
+            results.save(path)
+            if results.section == "sweep":
+                Summary.of(results).save(path.with_suffix(SUFFIX))
 
     def choose_workloads(self, results: Results) -> list[Workload]:
         options, section = self.options, SECTIONS[results.section]
@@ -160,10 +173,12 @@ def show(results: Results, libraries: bool) -> None:
     tables = [report.comparisons_table(results)]
     if libraries:
         tables.append(report.libraries_table(results))
-    if results.section == "sweep":
-        tables.append(report.summary_table(results))
-    console.print(f"\n{SECTIONS[results.section].title}", style="bold")
-    console.print(report.caption(results), style="dim")
+    print_tables(SECTIONS[results.section].title, results.caption, tables)
+
+
+def print_tables(title: str, caption: str, tables: list[report.Table]) -> None:
+    console.print(f"\n{title}", style="bold")
+    console.print(caption, style="dim")
     for table in tables:
         console.print(table.for_terminal())
 
@@ -171,7 +186,10 @@ def show(results: Results, libraries: bool) -> None:
 def write_docs(folder: Path) -> None:
     from benchmarks.chart import draw_chart
 
-    stored = {path.stem: Results.load(path) for path in folder.glob("*.json")}
+    stored = {
+        path.stem: (Summary if path.name.endswith(SUFFIX) else Results).load(path)
+        for path in folder.glob("*.json")
+    }
     for page in filter(Path.exists, PAGES):
         page.write_text(report.fill_markers(page.read_text("utf-8"), stored), "utf-8")
     if "training" in stored:

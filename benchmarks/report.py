@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import rich.box
 import rich.table
 
-from benchmarks.results import Comparison, Entry, Results, geometric_mean
+from benchmarks.results import Comparison, Entry, Results
 from benchmarks.sections import TARGET
+from benchmarks.summary import Summary
 
 PER_UNIT = {"µs": 1e6, "ms": 1e3, "MB": 1e-6}
-MARKED = re.compile(r"(<!-- benchmark: (\S+?)( libraries| summary)? -->\n).*?(<!-- end -->)", re.S)
+MARKED = re.compile(r"(<!-- benchmark: (\S+)(?: (\S+))? -->\n).*?(<!-- end -->)", re.S)
 
 
 @dataclass
@@ -94,6 +95,12 @@ def comparisons_table(results: Results) -> Table:
     return Table([comparison_row(line, results.section == "training") for line in lines])
 
 
+def brief_table(results: Results) -> Table:
+    """Without the losses and the memory, which the table of libraries also has."""
+    rows = comparisons_table(results).rows
+    return Table([{k: v for k, v in row.items() if "ours / theirs" not in k} for row in rows])
+
+
 def libraries_table(results: Results) -> Table:
     """One row for each library in each comparison."""
     return Table(
@@ -116,21 +123,20 @@ def libraries_table(results: Results) -> Table:
     )
 
 
-def summary_table(results: Results) -> Table:
+def summary_table(summary: Summary) -> Table:
     """The sweep's targets: never slower than a peer, and twice as fast in training on average."""
     rows = []
-    for group in dict.fromkeys(line.group for line in results.comparisons):
-        lines = [line for line in results.comparisons if line.group == group]
-        worst, trains = min(lines, key=lambda line: line.ratio), group == "training"
-        mean = geometric_mean(lines, credit=TARGET if trains else 0)
-        met = all(line.met for line in lines) and (mean >= TARGET or not trains)
+    for tally in summary.tallies:
+        trains = tally.call == "training"
+        met = tally.all_met and (tally.mean >= TARGET or not trains)
         rows.append(
             {
-                "Call": group,
-                "Cases": str(len(lines)),
-                "Geometric mean": f"{number(mean)}×",
-                "Slower than a peer": str(sum(line.ratio < 1 for line in lines)),
-                "Worst": f"{number(worst.ratio)}×: {worst.name}",
+                "Call": tally.call,
+                "Cases": str(tally.cases),
+                "Geometric mean": f"{number(tally.mean)}×",
+                "Near the peak": str(len(tally.near_peak)),
+                "Slower than a peer": str(tally.slower),
+                "Worst": f"{number(tally.worst_ratio)}×: {tally.worst}",
                 "Target": f"none slower, mean {TARGET}×" if trains else "none slower",
                 "Result": "met" if met else "missed",
             }
@@ -138,42 +144,34 @@ def summary_table(results: Results) -> Table:
     return Table(rows)
 
 
-TABLES = {None: comparisons_table, " libraries": libraries_table, " summary": summary_table}
-
-
-def describe_run(lines: list[Comparison], seed: int | None) -> str:
-    """Where and when `lines`, which are all of one run, were measured."""
-    peak = max(line.peak or 0 for line in lines)
-    facts = [lines[0].machine, lines[0].date.partition("T")[0]]
-    facts += [peak and f"peak {peak / 1e9:.0f} GFLOP/s", seed is not None and f"seed {seed}"]
-    return "; ".join(filter(None, facts)) + "."
-
-
-def caption(results: Results) -> str:
-    """The run behind a table or, if it mixes several, each of them after the names of its rows."""
-    runs: dict[tuple[str, str], list[Comparison]] = {}
-    for line in results.comparisons:
-        runs.setdefault((line.machine, line.date), []).append(line)
-    if len(runs) == 1:
-        return describe_run(results.comparisons, results.seed)
-    return "\n".join(
-        f"For {'; '.join(line.name for line in lines)} — {describe_run(lines, results.seed)}"
-        for lines in runs.values()
+def near_peak_table(summary: Summary) -> Table:
+    return Table(
+        [
+            {"Call": tally.call, "Near the peak": name, "Of peak": percent(share)}
+            for tally in summary.tallies
+            for name, share in (tally.near_peak or {"none": None}).items()
+        ]
     )
 
 
-def fill_markers(page: str, stored: dict[str, Results]) -> str:
-    """Put a table between each `<!-- benchmark: NAME [libraries|summary] -->` and `<!-- end -->`.
+TABLES = {None: comparisons_table, "brief": brief_table, "libraries": libraries_table}
+SUMMARY_TABLES = {None: summary_table, "near-peak": near_peak_table}
 
-    NAME is that of a results file; a marker without results keeps what it holds.
+
+def fill_markers(page: str, stored: dict[str, Results | Summary]) -> str:
+    """Put a table between each `<!-- benchmark: NAME [KIND] -->` and `<!-- end -->`.
+
+    NAME is that of a results file, and KIND a key of `TABLES` or `SUMMARY_TABLES`.
+    A marker without results keeps what it holds.
     """
 
     def fill(match: re.Match[str]) -> str:
         start, name, kind, end = match.groups()
         if name not in stored:
             return match[0]
-        table = TABLES[kind](stored[name]).markdown()
-        note = caption(stored[name]).replace("\n", "<br>")
-        return f"{start}\n{table}\n<sub>{note}</sub>\n\n{end}"
+        source = stored[name]
+        tables = SUMMARY_TABLES if isinstance(source, Summary) else TABLES
+        caption = source.caption.replace("\n", "<br>")
+        return f"{start}{tables[kind](source).markdown()}\n<sub>{caption}</sub>\n{end}"
 
     return MARKED.sub(fill, page)

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import json
-import math
 import platform
 import re
 import statistics
@@ -89,12 +88,6 @@ class Comparison:
         return self.learned and (self.ratio >= self.target or self.near_peak)
 
 
-def geometric_mean(comparisons: list[Comparison], credit: float) -> float:
-    """Of the ratios, where a comparison near the peak counts as at least `credit`."""
-    ratios = [max(c.ratio, credit) if c.near_peak else c.ratio for c in comparisons]
-    return math.exp(statistics.fmean(map(math.log, ratios)))
-
-
 def describe_machine(instruction_set: str, threads: int) -> str:
     cpu = platform.processor() or platform.machine()
     with suppress(OSError, TypeError):
@@ -107,6 +100,14 @@ def describe_machine(instruction_set: str, threads: int) -> str:
     return f"{cpu}, {team}, {instruction_set}; {', '.join(versions)}"
 
 
+def describe_run(lines: list[Comparison], seed: int | None) -> str:
+    """Where and when `lines`, which are all of one run, were measured."""
+    peak = max(line.peak or 0 for line in lines)
+    facts = [lines[0].machine, lines[0].date.partition("T")[0]]
+    facts += [peak and f"peak {peak / 1e9:.0f} GFLOP/s", seed is not None and f"seed {seed}"]
+    return "; ".join(filter(None, facts)) + "."
+
+
 @dataclass
 class Results:
     """One section's comparisons."""
@@ -114,6 +115,19 @@ class Results:
     section: str
     seed: int | None = None
     comparisons: list[Comparison] = field(default_factory=list)
+
+    @property
+    def caption(self) -> str:
+        """The run behind these results or, if they mix several, a line for each with its rows."""
+        runs: dict[tuple[str, str], list[Comparison]] = {}
+        for line in self.comparisons:
+            runs.setdefault((line.machine, line.date), []).append(line)
+        if len(runs) == 1:
+            return describe_run(self.comparisons, self.seed)
+        return "\n".join(
+            f"For {'; '.join(line.name for line in lines)} — {describe_run(lines, self.seed)}"
+            for lines in runs.values()
+        )
 
     def updated_with(self, newer: "Results") -> "Results":
         """These results with the lines that were timed again replaced, and the others untouched."""

@@ -11,7 +11,8 @@ from click.testing import CliRunner
 from benchmarks import __main__ as command
 from benchmarks import report, workloads
 from benchmarks.arena import Arena
-from benchmarks.results import Comparison, Entry, Results, geometric_mean
+from benchmarks.results import Comparison, Entry, Results
+from benchmarks.summary import Summary
 from benchmarks.worker import Entrant, WorkerError
 from benchmarks.workloads import WORKLOADS
 
@@ -58,7 +59,48 @@ def test_being_near_the_peak_meets_a_target_unless_a_rival_is_faster():
     assert comparison(1.0, 1.1, **near).met
     assert not comparison(1.0, 0.95, **near).met
     assert not comparison(1.1, 1.2, **near).met
-    assert geometric_mean([comparison(1.0, 1.1, **near), comparison(1.0, 8.0)], 2) == 4
+
+
+def test_the_sweeps_mean_gives_no_credit_for_being_near_the_peak():
+    near = {"operations": 90, "peak": 100, "sufficient_share": 0.85}
+    lines = [
+        comparison(1.0, 1.125, "large", group="training", **near),
+        comparison(1.0, 2.0, "small", group="training"),
+        comparison(1.0, 0.5, "narrow", group="prediction"),
+    ]
+    summary = Summary.of(Results("sweep", 7, lines))
+    assert report.summary_table(summary).markdown().splitlines()[2:] == [
+        "| training | 2 | 1.50× | 1 | 0 | 1.12×: large | none slower, mean 2× | missed |",
+        "| prediction | 1 | 0.500× | 0 | 1 | 0.500×: narrow | none slower | missed |",
+    ]
+    assert report.near_peak_table(summary).markdown().splitlines()[2:] == [
+        "| training | large | 90% |",
+        "| prediction | none |  |",
+    ]
+
+
+@pytest.mark.parametrize("raw", ["missing", "older"])
+def test_the_sweeps_summary_does_not_depend_on_the_raw_sweep(raw, tmp_path, monkeypatch):
+    page = tmp_path / "page.md"
+    page.write_text("<!-- benchmark: sweep.summary -->\n<!-- end -->\n")
+    monkeypatch.delenv("FASTNN_ISA", raising=False)
+    monkeypatch.setattr(command, "PAGES", [page])
+    line = comparison(1.0, 3.0, group="training")
+    monkeypatch.setattr(command.Run, "compare", lambda *_: [line])
+    options = ["sweep", "--shapes=1", "--seed=7", "--docs", f"--results={tmp_path}"]
+    assert CliRunner().invoke(command.main, options).exit_code == 0
+    written = page.read_text("utf-8")
+    assert "| training | 2 | 3.00× |" in written
+    assert "seed 7" in written
+
+    (tmp_path / "sweep.json").unlink()
+    if raw == "older":
+        older = comparison(1.0, 9.0, group="training", **OLD)
+        Results("sweep", 1, [older]).save(tmp_path / "sweep.json")
+    page.write_text(written.replace("3.00×", "stale"), "utf-8")
+    result = CliRunner().invoke(command.main, [*options, "--stored"])
+    assert (result.exit_code, "3.00×" in result.output) == (0, True)
+    assert page.read_text("utf-8") == written
 
 
 def test_speed_without_learning_misses_the_target():
@@ -75,7 +117,7 @@ def test_a_line_timed_again_replaces_its_old_self_and_the_others_keep_their_run(
     Results.load(tmp_path / "r").updated_with(newer).save(tmp_path / "r")
     merged = Results.load(tmp_path / "r")
     assert merged.comparisons == [*newer.comparisons, *(comparison(1, 2, n, **OLD) for n in "bc")]
-    assert report.caption(merged).splitlines() == [
+    assert merged.caption.splitlines() == [
         "For a — New; 2021-02-02; peak 100 GFLOP/s.",
         "For b; c — Old; 2020-01-01; peak 500 GFLOP/s.",
     ]
@@ -89,7 +131,7 @@ def test_two_runs_on_one_machine_and_day_keep_their_own_peaks():
 
 
 def test_only_marked_places_with_results_change():
-    other = "<!-- benchmark: sweep summary -->\nkept\n<!-- end -->\n"
+    other = "<!-- benchmark: sweep.summary -->\nkept\n<!-- end -->\n"
     page = f"Prose.\n<!-- benchmark: row -->\nstale\n<!-- end -->\n{other}"
     stored = {"row": Results("row", None, [comparison(1e-6, 3e-6, **OLD)])}
     filled = report.fill_markers(page, stored)
