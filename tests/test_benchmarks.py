@@ -143,6 +143,31 @@ def test_only_marked_places_with_results_change():
     assert report.fill_markers(filled, stored) == filled
 
 
+def test_the_pages_show_each_table_once_and_need_no_raw_sweep():
+    text = "".join(page.read_text("utf-8") for page in command.PAGES)
+    tables = [(match[2], match[3]) for match in report.MARKED.finditer(text)]
+    assert len(tables) == len(set(tables)) == text.count("<!-- end -->")
+    for name, _ in tables:
+        assert name != "sweep"
+        assert (command.RESULTS / f"{name}.json").exists()
+
+
+def test_the_performance_page_stays_short():
+    assert len(command.PAGES[0].read_text("utf-8").splitlines()) <= 150
+
+
+def test_a_brief_table_leaves_out_losses_and_memory():
+    line = comparison(1.0, 3.0)
+    for entry in line.ours, line.rival:
+        entry.score, entry.our_score, entry.peak_memory = 0.1, 0.1, 10**8
+    results = Results("training", None, [line])
+    full, brief = report.comparisons_table(results), report.brief_table(results)
+    assert set(full.columns) - set(brief.columns) == {
+        "Loss, ours / theirs",
+        "Peak MB, ours / theirs",
+    }
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_workers_are_stopped_between_turns_and_end_with_the_arena(monkeypatch):
     monkeypatch.setenv("OPENBLAS_L2_SIZE", "512")
