@@ -1,8 +1,10 @@
 """Checks of settings and of rows, with messages that name them."""
 
 import math
+import sys
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,3 +46,13 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 def refuse_rows(name: str, good: NDArray[np.bool_], complaint: str) -> None:
     if not good.all():
         raise ValueError(f"row {np.argwhere(~good)[0, 0]} of {name} {complaint}")
+
+
+def refuse_masked(name: str, values: object) -> None:
+    """NumPy's conversions drop a mask, and expose whatever lies under it."""
+    if (masked := sys.modules.get("numpy.ma")) is None:  # then no masked array exists
+        return
+    is_list = isinstance(values, list | tuple) and values and isinstance(values[0], np.ndarray)
+    for part in cast(Iterable[object], values) if is_list else [values]:
+        if isinstance(part, masked.MaskedArray) and masked.is_masked(part):
+            raise ValueError(f"{name} has masked values: fill them in, or leave their rows out")
