@@ -6,8 +6,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn import MLP
+from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn.data import Dataset
+from fastnn.data.dataset import unmasked
 
 # A confusion matrix grows with the square of the classes; past this, summaries leave it out.
 MOST_CLASSES_SHOWN = 100
@@ -53,6 +56,8 @@ class Classification:
         true, predicted = _paired(true, predicted)
         if not {true.dtype.kind, predicted.dtype.kind} <= set("buif"):
             true, predicted = true.astype(str), predicted.astype(str)
+        elif {true.dtype.kind, predicted.dtype.kind} == set("ui"):  # They would meet as floats.
+            true, predicted = true.astype(object), predicted.astype(object)
         self.true, self.predicted = true, predicted
         self.labels, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
         self._true, self._predicted = np.split(codes, 2)
@@ -144,17 +149,34 @@ class Regression:
 
 def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
     """Compare what `model`, or anything with `predict`, says of `dataset` with its targets."""
-    result = Regression if dataset.is_regression else Classification
+    if not callable(getattr(model, "predict", None)):
+        raise TypeError(f"the model must have a predict method; a {type(model).__name__} has none")
+    if not isinstance(dataset, Dataset):
+        raise TypeError(
+            "evaluate takes one Dataset, such as splits.test or data.from_arrays(X, y), "
+            f"not a {type(dataset).__name__}"
+        )
+    if not len(dataset.y):
+        raise ValueError("the set has no examples with targets to compare with")
+    # The targets' type says little here: classes may come as floats, and prices as integers.
+    is_regression = dataset.is_regression
+    if isinstance(model, MLP):
+        dataset = dataset.with_columns(model.columns)
+        is_regression = model.labels is None and not model.loss.endswith("cross_entropy")
+    result = Regression if is_regression else Classification
     return result(dataset.y, model.predict(dataset.X))
 
 
 def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
-    true, predicted = np.asarray(true), np.asarray(predicted)
+    true, predicted = unmasked(true, "true"), unmasked(predicted, "predicted")
     if true.ndim != 1 or true.shape != predicted.shape or not len(true):
         raise ValueError(
             "evaluation needs one target and one prediction per example, "
             f"got shapes {true.shape} and {predicted.shape}"
         )
+    for name, values in ("true", true), ("predicted", predicted):
+        if values.dtype.kind == "f":
+            refuse_rows(name, ~np.isnan(values), "is NaN")
     return true, predicted
 
 

@@ -140,11 +140,13 @@ def _read(
 ) -> NDArray[Any]:
     try:
         dtype, shape = idx.read_header(path)
-        if len(shape) != ndim or not np.issubdtype(dtype, kind):
+        has_further_columns = ndim == 1 and len(shape) == 2 and shape[1] > 0  # As in QMNIST.
+        if len(shape) != ndim + has_further_columns or not np.issubdtype(dtype, kind):
             raise RuntimeError(
                 f"cannot read {path}: wrong magic number for {what}; "
                 f"it holds {dtype.name} of shape {shape}"
             )
-        return idx.read_idx(path, limit or None)
+        array = idx.read_idx(path, limit or None)
+        return array[:, 0] if has_further_columns else array
     except idx.IDXError as error:
         raise RuntimeError(str(error)) from None

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
 from fastnn.data import Dataset
+from fastnn.data.dataset import unmasked
 from fastnn.evaluation import Classification, Predictor, Regression
 from fastnn.summaries import printable
 
@@ -178,13 +179,13 @@ def decision_boundary(
     resolution : int
         The number of predictions along each axis.
     """
-    points = np.asarray(X, np.float64)
+    points = unmasked(X, "X").astype(np.float64)
     if points.ndim != 2 or points.shape[1] != 2:
         raise ValueError(f"a decision boundary needs two inputs, but X has shape {points.shape}")
     margin = np.where(np.ptp(points, axis=0) > 0, 0.1 * np.ptp(points, axis=0), 1)
     across, up = np.linspace(points.min(0) - margin, points.max(0) + margin, resolution).T
     regions = _predict(model, np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2))
-    truth = _predict(model, points) if y is None else np.asarray(y)
+    truth = _predict(model, points) if y is None else unmasked(y, "y")
     labels, codes = np.unique(np.concatenate([regions, truth]), return_inverse=True)
     if len(labels) > 20:
         raise ValueError(f"a decision boundary shows at most 20 classes, got {len(labels):,}")

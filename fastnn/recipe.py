@@ -9,6 +9,7 @@ import numpy as np
 
 from fastnn import MLP, SGD, Adam, DivergenceError, EarlyStopping, History, Scaling
 from fastnn.data import DataError, Dataset, Splits
+from fastnn.data.outliers import tamed
 from fastnn.data.pictures import typical_fill
 from fastnn.mlp.api import batch_and_epochs
 
@@ -102,7 +103,11 @@ def train(
     fastnn.DivergenceError
         If the weights stop being finite, or the validation loss never is.
     """
-    examples, validation = splits.train, (splits.validation.X, splits.validation.y)
+    if not isinstance(splits, Splits):
+        raise TypeError(f"train takes what data.split returns, not a {type(splits).__name__}")
+    examples = _prepared(splits.train, splits.train)
+    held_back = _prepared(splits.validation, splits.train)
+    validation = held_back.X, held_back.y
     recipe = (recipe or Recipe()).completed(examples)
     assert recipe.learning_rate is not None
     rate = recipe.learning_rate
@@ -121,13 +126,26 @@ def train(
         early_stopping=EarlyStopping(patience=None),
         callback=callback,
     )
-    loss, score = model.evaluate(*validation)
+    model.weights[0][list(examples.unused)] = 0
+    best = (history.best_epoch or 0) - 1
+    loss, score = history.validation_loss[best], history.validation_score[best]
     if not math.isfinite(loss):
         raise DivergenceError(
             f"training diverged at a learning rate of {rate:g}: the validation loss is not finite"
         )
     model.notes = _notes(splits, recipe, history)
     return Trained(model, history, recipe, loss, score)
+
+
+def _prepared(dataset: Dataset, train: Dataset) -> Dataset:
+    """The examples with wild values drawn in, and with zeros for the unused columns."""
+    dataset = dataset.with_columns(train.columns)
+    X = dataset.X if train.image_shape else tamed(dataset.X)
+    if train.unused:
+        X = X.copy()
+        X[:, train.unused] = 0
+    y = tamed(dataset.y[:, None])[:, 0] if dataset.is_regression else dataset.y
+    return replace(dataset, X=X, y=y)
 
 
 def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:

@@ -5,13 +5,13 @@ import html
 import os
 from collections.abc import Iterator, Sequence
 from string import Template
-from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from fastnn import MLP, plots, summaries
 from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
 from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
+from fastnn.notes import read_notes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,10 +92,11 @@ def _results(
 
 
 def _about(model: MLP) -> Iterator[str]:
-    if history := model.notes.get("history"):
-        smoothed = model.notes.get("recipe", {}).get("label_smoothing")
+    notes = read_notes(model.notes)
+    if notes.history:
+        smoothed = notes.recipe.get("label_smoothing")
         title = "Learning curves" + bool(smoothed) * " (label smoothing adds to the training loss)"
-        yield _picture(title, plots.learning_curves(SimpleNamespace(**history)))
+        yield _picture(title, plots.learning_curves(notes.history))
     yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
     yield _table(summaries.properties("Model", summaries.facts(model)))
 

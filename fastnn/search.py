@@ -1,5 +1,6 @@
 """Restarts and sweeps: train many networks, and choose one on the validation set."""
 
+import bisect
 import itertools
 import math
 import time
@@ -36,21 +37,25 @@ class Trial:
             return math.inf, math.inf, self.number
         return -self.score, self.loss, self.number
 
+    def record(self, rank: int | None = None) -> dict[str, Any]:
+        results = ("score", "loss", "best_epoch", "seconds", "error")
+        return {"rank": rank, **asdict(self.recipe), **{key: getattr(self, key) for key in results}}
+
 
 @dataclass
 class Ranking:
-    """The finished trials, best first, and the best one's model unless all diverged."""
+    """The finished trials, best first, and the best one's model unless all diverged.
+
+    `latest` is the trial that ended last.
+    """
 
     trials: list[Trial] = field(default_factory=list)
     best: Trained | None = None
+    latest: Trial | None = field(default=None, compare=False)
 
     def records(self) -> list[dict[str, Any]]:
         """One flat dictionary per trial, for JSON, CSV or `pandas.DataFrame`."""
-        results = ("score", "loss", "best_epoch", "seconds", "error")
-        return [
-            {"rank": rank, **asdict(trial.recipe), **{key: getattr(trial, key) for key in results}}
-            for rank, trial in enumerate(self.trials, 1)
-        ]
+        return [trial.record(rank) for rank, trial in enumerate(self.trials, 1)]
 
     def table(self) -> Table:
         """The settings that differ between trials, and the results."""
@@ -68,7 +73,8 @@ class Ranking:
         return Table("Trials, on the validation set", header, rows, 0)
 
     def _add(self, trial: Trial, trained: Trained | None) -> None:
-        self.trials = sorted([*self.trials, trial], key=Trial.rank)
+        bisect.insort(self.trials, trial, key=Trial.rank)
+        self.latest = trial
         if self.trials[0] is trial:
             self.best = trained
 

@@ -49,6 +49,11 @@ def save_csv(
         write_csv(file, header, rows)
 
 
+def append_csv(path: str | os.PathLike[str], row: Sequence[Any]) -> None:
+    with open(path, "a", encoding="utf-8", newline="") as file:
+        write_csv(file, row, ())
+
+
 def figures(result: Classification | Regression, threshold: float) -> list[Table]:
     """The error figures of a regression, or the classes and their most frequent confusions."""
     if isinstance(result, Regression):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from fastnn.evaluation import Classification, Confusion, Regression
+from fastnn import MLP, data
+from fastnn.evaluation import Classification, Confusion, Regression, evaluate
 
 
 def test_classification_agrees_with_scikit_learn():
@@ -41,3 +42,26 @@ def test_regression_agrees_with_scikit_learn():
 def test_shapes_are_checked(kind, true, predicted):
     with pytest.raises(ValueError, match="one prediction per example"):
         kind(true, predicted)
+
+
+@pytest.mark.parametrize("result", [Classification, Regression])
+def test_masks_and_nan_are_refused(result):
+    with pytest.raises(ValueError, match="masked"):
+        result(np.ma.masked_equal([1, -99], -99), [1, 1])
+    with pytest.raises(ValueError, match="row 1 of predicted is NaN"):
+        result([1, 1], [1, np.nan])
+
+
+def test_the_model_decides_the_task():
+    X = [[0.0], [1.0]]
+    regressor, classifier = MLP([1, 1], loss="squared_error"), MLP([1, 2])
+    assert isinstance(evaluate(regressor, data.from_arrays(X, [10, 20])), Regression)
+    assert isinstance(evaluate(classifier, data.from_arrays(X, [0.0, 1.0])), Classification)
+
+
+def test_the_wrong_kind_of_object_is_named():
+    dataset = data.from_arrays([[0.0], [1.0]], [0, 1])
+    with pytest.raises(TypeError, match=r"such as splits\.test .* not a Data"):
+        evaluate(MLP([1, 2]), data.Data(dataset))
+    with pytest.raises(TypeError, match="a str has none"):
+        evaluate("model.safetensors", dataset)

@@ -35,7 +35,7 @@ def test_learning_curves_on_given_axes():
 
 @pytest.mark.parametrize(("predicted", "captions"), [([1, 7, 3], ["2 → 7"]), ([1, 2, 3], [])])
 def test_sheet_of_mistakes(predicted, captions):
-    dataset = data.from_arrays(np.arange(3).repeat(20).reshape(3, 4, 5), [1, 2, 3])
+    dataset = data.from_arrays(np.arange(3, dtype="uint8").repeat(20).reshape(3, 4, 5), [1, 2, 3])
     figure = plots.mistakes(Classification(dataset.y, predicted), dataset)
     assert texts(figure) == captions
     assert figure.axes[0].images[0].get_array().compressed().tolist() == [1] * 20 * len(captions)

@@ -6,6 +6,7 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import fastnn
 from fastnn import data
+from fastnn.data.outliers import tamed
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, train
 
@@ -52,3 +53,20 @@ def test_choices_are_kept_when_the_rest_is_filled_in():
     assert None not in vars(recipe).values()
     with pytest.raises(ValueError, match="optimizer"):
         replace(recipe, optimizer="lbfgs")
+
+
+@pytest.mark.parametrize("where", ["train", "validation"])
+@pytest.mark.parametrize("column", [0, 2])
+def test_one_wild_input_or_target_does_not_ruin_the_model(where, column):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    splits = data.split(data.from_arrays(X, X[:, 0] + X[:, 1]))
+    spoilt = getattr(splits, where)
+    (spoilt.y if column == 2 else spoilt.X[:, column])[3] = -999_999
+    assert evaluate(train(splits, Recipe(epochs=20)).model, splits.test).r2 > 0.97
+    assert min(spoilt.X.min(), spoilt.y.min()) == -999_999
+
+
+def test_a_long_tail_and_a_rare_flag_are_not_wild():
+    random = np.random.default_rng(0)
+    X = np.c_[random.lognormal(0, 2, 5000), 1e6 * (random.random(5000) < 0.01)]
+    assert tamed(X) is X

@@ -32,7 +32,9 @@ class Page(HTMLParser):
 @pytest.fixture
 def report(tmp_path):
     def report(shape, y):
-        splits = data.split(data.from_arrays(np.random.default_rng(0).random((60, *shape)), y))
+        splits = data.split(
+            data.from_arrays(np.random.default_rng(0).integers(0, 256, (60, *shape), "uint8"), y)
+        )
         model = train(splits, Recipe(hidden=(3,), epochs=2)).model
         result = evaluate(model, splits.test)
         write_report(tmp_path / "report.html", model, splits.test, result, title="<i>$title</i>")

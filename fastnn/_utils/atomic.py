@@ -1,20 +1,29 @@
 """Saving that replaces a file whole or not at all."""
 
 import os
+import platform
+import shutil
 import stat
+import sys
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+_PREFIX = ".fastnn-saving-"
+_LONGEST_SAVE_SECONDS = 24 * 3600
 
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path to write to, which then replaces `path` in one step.
 
-    An error, a full disk or a kill leaves the old file whole. As with `open(path, "w")`, a
-    symbolic link is followed, an existing file keeps its permissions, a read-only one is
-    refused, and a device or pipe is written to directly. The temporary name has the suffix of
-    `path`, for writers that choose a format by it.
+    An error, a full disk or a kill leaves the old file whole, and the next save into the folder
+    removes what a killed one left. As with `open(path, "w")`, a symbolic link is followed, an
+    existing file keeps its permissions, a read-only one is refused, and a device or pipe is
+    written to directly. The temporary name has the suffix of `path`, for writers that choose a
+    format by it.
     """
     path = Path(path)
     if path.is_file() or path.is_dir():
@@ -23,27 +32,60 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield path
         return
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".fastnn-{os.urandom(6).hex()}{path.suffix}")
+    _remove_abandoned(target.parent)
+    # A folder, because some writers put a temporary file of their own beside the one they get.
+    scratch = target.with_name(_own_prefix() + os.urandom(6).hex())
+    temporary = scratch / f"new{path.suffix}"
     try:
-        mode = _create(temporary, like=target)
-        yield temporary
-        with temporary.open("ab") as file:
-            temporary.chmod(mode)
-            os.fsync(file.fileno())
-        temporary.replace(target)
+        with ExitStack() as stack:
+            scratch.mkdir(0o700)
+            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+            with suppress(OSError):  # Not every file system has locks.
+                stack.enter_context(_locked(scratch))
+            temporary.touch()
+            mode = stat.S_IMODE((target if target.exists() else temporary).stat().st_mode)
+            yield temporary
+            with temporary.open("ab") as file:
+                temporary.chmod(mode)
+                os.fsync(file.fileno())
+            temporary.replace(target)
     except OSError as error:
-        if str(error.filename) == str(temporary):
+        if str(error.filename) in (str(scratch), str(temporary)):
             error.filename = str(path)
         raise
-    finally:
+
+
+def _own_prefix() -> str:
+    """Names the machine, since a lock on a shared drive may not be seen from another."""
+    return f"{_PREFIX}{zlib.crc32(os.fsencode(platform.node())):08x}-"
+
+
+def _remove_abandoned(folder: Path) -> None:
+    try:
+        names = [name for name in os.listdir(folder) if name.startswith(_PREFIX)]
+    except OSError:
+        return
+    for name in names:
+        scratch = folder / name
         with suppress(OSError):
-            temporary.unlink()
+            if time.time() - scratch.stat().st_mtime > _LONGEST_SAVE_SECONDS:
+                shutil.rmtree(scratch)
+            # An empty one may be about to be locked.
+            elif name.startswith(_own_prefix()) and os.listdir(scratch):
+                with _locked(scratch):
+                    shutil.rmtree(scratch)
 
 
-def _create(temporary: Path, like: Path) -> int:
-    """Create `temporary`, readable by nobody new, and return the permissions it should end with."""
-    if like.exists():
-        temporary.touch(0o600, exist_ok=False)
-        return stat.S_IMODE(like.stat().st_mode)
-    temporary.touch(exist_ok=False)
-    return stat.S_IMODE(temporary.stat().st_mode)
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Hold a lock that ends with the process, or raise `OSError` if it cannot be had at once."""
+    if sys.platform == "win32":
+        raise OSError("Windows cannot lock a folder")
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)

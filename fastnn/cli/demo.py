@@ -21,7 +21,9 @@ class _Run(NamedTuple):
     accuracy: float
 
 
-@click.command(short_help="Race pure Python against the engine; needs no network.")
+@click.command(
+    cls=files.Command, short_help="Race pure Python against the engine; needs no network."
+)
 @click.option("--rounds", type=click.IntRange(min=1), default=10_000, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @files.json_option

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-import fastnn
 from fastnn import data, summaries
 from fastnn.cli import files, terminal
-from fastnn.data.splitting import is_own_test_set
+from fastnn.data.held_out import is_own_test_set, unseen_rows
 from fastnn.evaluation import Classification, evaluate
+from fastnn.notes import Notes, read_notes
 
 _MOST_MATRIX_COLUMNS = 15
 
 
-@click.command(short_help="Score a model and study its mistakes.")
+@click.command(cls=files.Command, short_help="Score a model and study its mistakes.")
 @files.model_argument
 @click.argument("source", metavar="DATA")
 @click.option("--report", type=files.OUTPUT, help="Also write one self-contained HTML page.")
@@ -44,15 +44,22 @@ def test(
 
     If DATA is the file that MODEL was trained on, that is the rows which training held out.
     """
-    files.check_output(report, model_path, source)
+    files.check_output(report, "HTML", model_path, source)
     model = files.load_model(model_path, divide_by)
     dataset = data.load_for(model, source, target=target)
     files.match_images(model, model_path, dataset)
-    held_out = None if all_rows else _held_out(model, dataset, source)
-    dataset = held_out or dataset
+    held_out = False
+    if not all_rows:
+        try:
+            dataset, held_out = _test_rows(read_notes(model.notes), dataset, Path(source).name)
+        except data.DataError as error:
+            raise data.DataError(f"{source}: {error}; pass --all-rows to score every row") from None
+    if model.labels is not None:
+        files.check_labels(dataset, model.labels)
     result = evaluate(model, dataset)
-    _check_labels(model, dataset)
-    title = f"{model_path.name} on {'the held-out rows of ' * bool(held_out)}{Path(source).name}"
+    if not isinstance(result, Classification):
+        files.refuse_options("a regression", "percent", "threshold")
+    title = f"{model_path.name} on {'the held-out rows of ' * held_out}{Path(source).name}"
     if report:
         from fastnn.report import write_report
 
@@ -62,7 +69,7 @@ def test(
     if as_json:
         mistakes = dataset.rows[result.mistakes] if isinstance(result, Classification) else None
         extra = {} if mistakes is None else {"mistakes": mistakes.tolist()}
-        terminal.print_json(result.summary(threshold) | extra | {"held_out": bool(held_out)})
+        terminal.print_json(result.summary(threshold) | extra | {"held_out": held_out})
         return
     terminal.say(f"{title}: {result.headline()}")
     for table in summaries.figures(result, threshold):
@@ -75,27 +82,19 @@ def test(
         terminal.say(f"Saved {report}")
 
 
-def _held_out(model: fastnn.MLP, dataset: data.Dataset, source: str) -> data.Dataset | None:
-    """The test rows if `dataset` is what the model learnt from; a score on the rest flatters it."""
-    record = model.notes.get("held_out")
-    if not record or is_own_test_set(dataset, record):
-        return None
-    rows = data.held_out_rows(dataset, record)
-    if rows is not None and not len(rows):
-        cause = "the model was trained on this data, and no test rows were held out"
-    elif rows is None and model.notes.get("source") == Path(source).name:
-        cause = "it has the name of the training data but other rows, so its test rows are unknown"
-    else:
-        return rows
-    raise data.DataError(f"{source}: {cause}; pass --all-rows to score every row")
-
-
-def _check_labels(model: fastnn.MLP, dataset: data.Dataset) -> None:
-    if model.labels is None:
-        return
-    known, found = {str(label) for label in model.labels.tolist()}, set(dataset.y.tolist())
-    unknown = sorted(x for x in found - set(model.labels.tolist()) if str(x) not in known)
-    if len(unknown) == len(found):
-        raise data.DataError(f"the model knows none of the data's labels, such as {unknown[0]!r}")
-    if unknown:
-        terminal.note(f"warning: labels the model never saw count as mistakes: {unknown[:10]}")
+def _test_rows(notes: Notes, dataset: data.Dataset, name: str) -> tuple[data.Dataset, bool]:
+    """The rows that the model did not learn from, and whether training held them out."""
+    record = notes.held_out
+    if record is None:
+        return dataset, False
+    if (rows := data.held_out_rows(dataset, record)) is not None:
+        if not len(rows):
+            raise data.DataError("the model was trained on it, and no test rows were held out")
+        return rows, True
+    if notes.source == name and not is_own_test_set(dataset, record):
+        raise data.DataError(
+            "it has the name of the training data but other rows, so its test rows are unknown"
+        )
+    rows = unseen_rows(dataset, record)
+    files.note_copies(len(dataset) - len(rows))
+    return rows, False

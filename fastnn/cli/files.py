@@ -2,19 +2,38 @@
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
+from numpy.typing import NDArray
 
 import fastnn
+from fastnn.cli import terminal
 from fastnn.data import Dataset
-from fastnn.data.dataset import flat_image_shape
+from fastnn.data.idx_folder import IDX_NAME
+from fastnn.data.images import flat_image_shape
+from fastnn.data.targets import unknown_labels
 from fastnn.formats.detect import model_format
+from fastnn.notes import read_notes
 
 MODEL_SUFFIX = ".safetensors"
+# What a suffix promises. Any that is not listed promises nothing.
+_CONTENTS = {
+    suffix: content
+    for content, suffixes in {
+        "a model": MODEL_SUFFIX,
+        "CSV": ".csv",
+        "HTML": ".html .htm",
+        "ONNX": ".onnx",
+        "a picture": ".png .jpg .jpeg .svg .pdf",
+        "something else": ".json .tsv .xlsx .xls .parquet .npy .npz .gz .zip .pt .pth .h5 .pkl .md",
+    }.items()
+    for suffix in suffixes.split()
+}
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -27,6 +46,9 @@ reading_options = combine(
     click.option("--target", metavar="COLUMN", help="The column to predict."),
     click.option("--task", type=click.Choice(["classification", "regression"])),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave out; may be repeated."),
+    click.option(
+        "--keep", metavar="COLUMN", multiple=True, help="Use a column that seems an identifier."
+    ),
 )
 model_argument = click.argument(
     "model_path", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -40,20 +62,51 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
 
 
-def check_output(output: Path | None, *others: str | Path | None, for_model: bool = False) -> None:
+class Command(click.Command):
+    """Refuses a second value for an option that takes one, where click would keep the last."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            takes_one = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
+            if takes_one and count > 1:
+                raise click.UsageError(f"{option.opts[-1]} takes one value, but got {count}")
+        return super().parse_args(ctx, args)
+
+
+def refuse_options(reason: str, *names: str) -> None:
+    """Refuse those of the running command's options that were given but would do nothing."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name in names and source is click.core.ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{option.opts[-1]} does not apply to {reason}")
+
+
+def check_output(output: Path | None, content: str, *others: str | Path | None) -> None:
     """Refuse, before any work is done, an output that is unwritable or looks like a slip.
 
-    It must be none of the `others`. A model replaces only a model, and nothing else replaces one.
+    Its suffix must not promise another `content`, and it must replace none of the `others` nor
+    anything in them. A model replaces only a model, and nothing else replaces one.
     """
     if output is None:
         return
     if not output.exists() and not os.access(output.parent, os.W_OK):
         raise click.UsageError(f"cannot write {output}: its folder is missing or read-only")
-    if any(other and os.path.realpath(other) == os.path.realpath(output) for other in others):
+    target, for_model = Path(os.path.realpath(output)), content == "a model"
+    used = [Path(os.path.realpath(other)) for other in others if other]
+    holds_data = output.is_file() and not is_model(output)
+    homes = {*target.parents, *output.parent.resolve().parents, output.parent.resolve()}
+    is_inside = holds_data and not homes.isdisjoint(used)
+    # An images file brings its labels along, and a named set reads the cache.
+    is_of_a_set = holds_data and any(IDX_NAME.fullmatch(path.name) for path in (output, target))
+    if target in used or is_inside or is_of_a_set:
         raise click.UsageError(f"writing {output} would overwrite a file that this command uses")
     if output.is_file() and output.stat().st_size and is_model(output) != for_model:
         kind = "is not a model" if for_model else "is a model"
         raise click.UsageError(f"{output} {kind}; choose another name, or delete it first")
+    if _CONTENTS.get(output.suffix.lower(), content) != content:
+        raise click.UsageError(f"{output} would hold {content}; choose a name that says so")
 
 
 def unused_path(like: str | Path, suffix: str) -> Path:
@@ -72,6 +125,16 @@ def image_shape(model: fastnn.MLP) -> tuple[int, int] | None:
 def is_model(path: Path) -> bool:
     """By its content or, so that a damaged one is still taken for a model, by its suffix."""
     return bool(model_format(path)) or (path.is_file() and path.suffix == MODEL_SUFFIX)
+
+
+def check_labels(test: Dataset, labels: NDArray[Any]) -> None:
+    if unknown := unknown_labels(test.y, labels):
+        terminal.note(f"warning: labels the model never saw count as mistakes: {unknown[:10]}")
+
+
+def note_copies(count: int) -> None:
+    if count:
+        terminal.note(f"Test rows that are copies of training rows are not scored: {count:,}")
 
 
 def load_model(path: Path, divide_by: float | None) -> fastnn.MLP:
@@ -97,14 +160,18 @@ def expect_bytes(model: fastnn.MLP, path: Path) -> None:
 
 def match_images(model: fastnn.MLP, path: Path, dataset: Dataset) -> None:
     """Refuse images of another shape or range than the model's, which it would silently misread."""
-    if dataset.image_shape is None:
+    shape = dataset.image_shape or model.image_shape
+    if shape is None:
         return
-    if model.image_shape not in (None, dataset.image_shape):
+    if model.image_shape not in (None, shape):
         raise ValueError(f"the images are {dataset.image_shape}, the model's {model.image_shape}")
-    model.image_shape = dataset.image_shape
+    model.image_shape = shape
     if dataset.X.dtype == "uint8":
         expect_bytes(model, path)
-    white, brightest = model.notes.get("white_level"), float(abs(dataset.X).max())
+    white, brightest = (
+        read_notes(model.notes).white_level,
+        max(float(dataset.X.max()), -float(dataset.X.min())),
+    )
     if white and brightest and not 1 / 8 < brightest / white < 8:
         raise ValueError(
             f"these pixels reach {brightest:g}, but those of training reached {white:g}"

@@ -12,9 +12,12 @@ import fastnn
 from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
+from fastnn.notes import read_notes
+
+_MOST_OUTPUTS = 2**22
 
 
-@click.command(short_help="Predict from a table, or from pictures of digits.")
+@click.command(cls=files.Command, short_help="Predict from a table, or from pictures of digits.")
 @files.model_argument
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
@@ -33,7 +36,7 @@ def predict(
     """
     if output and as_json:
         raise click.UsageError("--output writes CSV; redirect --json with > instead")
-    files.check_output(output, model_path, *sources)
+    files.check_output(output, "CSV", model_path, *sources)
     model = files.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
         X = _read_pictures(model, model_path, sources)
@@ -53,7 +56,7 @@ def predict(
         summaries.save_csv(output, list(columns), rows)
 
 
-@click.command(short_help="Export a model to ONNX.")
+@click.command(cls=files.Command, short_help="Export a model to ONNX.")
 @files.model_argument
 @click.argument("output", type=files.OUTPUT, required=False)
 def export(model_path: Path, output: Path | None) -> None:
@@ -61,7 +64,9 @@ def export(model_path: Path, output: Path | None) -> None:
     from fastnn.export import export_onnx
 
     output = output or files.unused_path(model_path, ".onnx")
-    files.check_output(output, model_path)
+    files.check_output(output, "ONNX", model_path)
+    if output.suffix.lower() != ".onnx":
+        raise click.UsageError(f"the suffix of {output} names no format that is exported: .onnx")
     export_onnx(fastnn.load(model_path), output)
     terminal.say(f"Saved {output}")
 
@@ -71,9 +76,10 @@ def _read_pictures(model: fastnn.MLP, model_path: Path, paths: tuple[str, ...]) 
     if shape is None:
         raise ValueError("this model was trained on a table, so it cannot read pictures")
     files.expect_bytes(model, model_path)
-    fill = model.notes.get("picture_fill", pictures.MNIST_FILL)
+    notes = read_notes(model.notes)
+    fill = notes.picture_fill or pictures.MNIST_FILL
     ink = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])
-    return np.asarray(ink * model.notes.get("white_level", 255))
+    return np.asarray(ink * (notes.white_level or 255))
 
 
 def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
@@ -82,7 +88,9 @@ def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
         return {f"prediction_{i + 1}": _plain(column) for i, column in enumerate(predicted.T)}
     columns = {"prediction": _plain(predicted)}
     if model.labels is not None and model.loss.endswith("cross_entropy"):
-        best = model.forward(X).max(axis=1).astype(np.float64)
+        step = max(1, _MOST_OUTPUTS // model.sizes[-1])
+        blocks = (model.forward(X[start : start + step]) for start in range(0, len(X), step))
+        best = np.concatenate([block.max(axis=1) for block in blocks], dtype=np.float64)
         chance = np.maximum(best, 1 - best) if model.sizes[-1] == 1 else best
         columns["probability"] = chance.round(4).tolist()
     return columns

@@ -1,5 +1,6 @@
 """`fastnn show` and `fastnn info`: looking at data, models and the installation."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
 from fastnn.evaluation import MOST_CLASSES_SHOWN
+from fastnn.notes import read_notes
 
 
-@click.command(short_help="Describe data or a model.")
+@click.command(cls=files.Command, short_help="Describe data or a model.")
 @click.argument("source", metavar="DATA|MODEL|PICTURE")
 @files.reading_options
 @click.option("--index", type=click.IntRange(min=0), default=0, help="The image to draw in text.")
@@ -21,18 +23,20 @@ from fastnn.evaluation import MOST_CLASSES_SHOWN
 @files.json_option
 def show(source: str, index: int, picture: Path | None, as_json: bool, **reading: Any) -> None:
     """Describe DATA or a MODEL, or draw a PICTURE of a digit as `predict` will see it."""
-    files.check_output(picture, source)
+    files.check_output(picture, "a picture", source)
     if Path(source).suffix.lower() in pictures.SUFFIXES:
-        _show_data(
-            data.Data(data.from_arrays(data.read_picture(source)[None])), 0, picture, as_json
-        )
+        files.refuse_options("a picture", "index", *reading)
+        ink = data.read_picture(source)
+        dataset = replace(data.from_arrays(ink[None]), image_shape=(len(ink), ink.shape[1]))
+        _show_data(data.Data(dataset), 0, picture, as_json)
     elif files.is_model(Path(source)):
+        files.refuse_options("a model", "index", *reading)
         _show_model(fastnn.load(source), picture, as_json)
     else:
         _show_data(data.load(source, labelled=False, **reading), index, picture, as_json)
 
 
-@click.command()
+@click.command(cls=files.Command)
 @files.json_option
 def info(as_json: bool) -> None:
     """Print the version, instruction set and threads."""
@@ -49,7 +53,7 @@ def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
 
         model.image_shape = files.image_shape(model)
         plots.save(plots.weights(model), picture)
-    facts, recipe = summaries.facts(model), model.notes.get("recipe")
+    facts, recipe = summaries.facts(model), read_notes(model.notes).recipe or None
     if as_json:
         terminal.print_json(facts | {"recipe": recipe})
         return
@@ -59,6 +63,8 @@ def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
 
 def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: bool) -> None:
     train = loaded.train
+    if train.image_shape is None:
+        files.refuse_options("examples that are not images", "index")
     if index >= len(train):
         raise click.UsageError(f"--index must be below {len(train):,}, the number of examples")
     if picture:
@@ -72,7 +78,7 @@ def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: boo
         "image_shape": train.image_shape,
         "target": train.target_name,
         "task": train.task if len(train.y) else None,
-        "ignored": train.ignored,
+        "ignored": train.left_out,
     }
     classes, columns = _classes(train), _columns(train)
     if as_json:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from fastnn import History, data, recipe, search, summaries
 from fastnn.cli import files, terminal
@@ -58,7 +59,7 @@ def _training_options(*, multiple: bool) -> files.Decorator:
     )
 
 
-@click.command(short_help="Train a model, score it on the test set and save it.")
+@click.command(cls=files.Command, short_help="Train a model, score it on the test set and save it.")
 @_training_options(multiple=False)
 def train(**options: Any) -> None:
     """Train a model on DATA, score it on the test set and save it.
@@ -82,9 +83,9 @@ def train(**options: Any) -> None:
     job.finish(trained, {})
 
 
-@click.command(short_help="Try a grid of settings and keep the best model.")
+@click.command(cls=files.Command, short_help="Try a grid of settings and keep the best model.")
 @_training_options(multiple=True)
-@click.option("--table", type=files.OUTPUT, help="A CSV file, rewritten as each trial ends.")
+@click.option("--table", type=files.OUTPUT, help="A CSV file, which grows as each trial ends.")
 def sweep(table: Path | None, **options: Any) -> None:
     """Try every combination of settings on DATA, rank them on validation and save the best model.
 
@@ -92,7 +93,7 @@ def sweep(table: Path | None, **options: Any) -> None:
 
     fastnn sweep mnist --hidden 100 --hidden 128,64 --learning-rate 0.01 --learning-rate 0.001
     """
-    files.check_output(table, options["source"], options["test_data"], options["output"])
+    files.check_output(table, "CSV", options["source"], options["test_data"], options["output"])
     job = _Job(options)
     choices = {name: values for name, values in job.settings.items() if values}
     if len(job.seeds) == 1 and all(len(values) == 1 for values in choices.values()):
@@ -111,13 +112,16 @@ class _Job:
         self.seeds = range(options["seed"], options["seed"] + options["restarts"])
         names = [name.replace("-", "_") for name in _SETTINGS]
         self.settings = {name: options[name] for name in names}
-        files.check_output(self._model_path(), self.source, options["test_data"], for_model=True)
-        reading = {name: options[name] for name in ("target", "task", "ignore")}
+        files.check_output(self._model_path(), "a model", self.source, options["test_data"])
+        reading = {name: options[name] for name in ("target", "task", "ignore", "keep")}
         loaded = data.load(self.source, test=options["test_data"], **reading)
         shares = options["validation_share"], options["test_share"]
         self.splits = data.split(loaded, *shares, seed=options["seed"])
         if not self.as_json:
             self._introduce()
+        files.note_copies(self.splits.n_copies)
+        if not self.splits.train.is_regression:
+            files.check_labels(self.splits.test, np.unique(self.splits.train.y))
 
     def compare(self, recipes: list[Recipe], table_path: Path | None) -> None:
         try:
@@ -127,13 +131,13 @@ class _Job:
                     best = f"best {ranking.best.score:.4f}" if ranking.best else ""
                     update(len(ranking.trials), best)
                     if table_path:
-                        _write_trials(table_path, ranking)
+                        _log_trial(table_path, ranking)
 
                 ranking = search.sweep(self.splits, recipes, n_jobs=self.threads, on_trial=on_trial)
         except search.SweepInterrupted as interruption:
-            self._conclude(interruption.ranking)
+            self._conclude(interruption.ranking, table_path)
             raise
-        self._conclude(ranking)
+        self._conclude(ranking, table_path)
         if ranking.best is None:
             raise click.ClickException("every trial diverged; try a lower --learning-rate")
 
@@ -169,7 +173,9 @@ class _Job:
             terminal.say(f"Test        {result.headline()}")
         terminal.say(f"Saved       {path}")
 
-    def _conclude(self, ranking: search.Ranking) -> None:
+    def _conclude(self, ranking: search.Ranking, table_path: Path | None) -> None:
+        if table_path and ranking.trials:
+            _write_trials(table_path, ranking.records())
         if not self.as_json:
             terminal.print_table(ranking.table())
             terminal.say("")
@@ -181,7 +187,7 @@ class _Job:
     def _introduce(self) -> None:
         train, validation, test = self.splits.train, self.splits.validation, self.splits.test
         target = f" of {train.target_name!r}" if train.target_name else ""
-        ignored = f", ignoring {', '.join(map(repr, train.ignored))}" if train.ignored else ""
+        ignored = f", ignoring {', '.join(map(repr, train.left_out))}" if train.left_out else ""
         terminal.say(f"Task        {train.task}{target} from {train.X.shape[1]:,} inputs{ignored}")
         terminal.say(
             f"Examples    {len(train):,} training, {len(validation):,} validation, "
@@ -192,6 +198,18 @@ class _Job:
         return self.output or files.unused_path(self.source, files.MODEL_SUFFIX)
 
 
-def _write_trials(path: Path, ranking: search.Ranking) -> None:
-    records = [record | {"hidden": search.spell(record["hidden"])} for record in ranking.records()]
-    summaries.save_csv(path, list(records[0]), (list(record.values()) for record in records))
+def _cells(record: dict[str, Any]) -> list[Any]:
+    return list((record | {"hidden": search.spell(record["hidden"])}).values())
+
+
+def _write_trials(path: Path, records: list[dict[str, Any]]) -> None:
+    summaries.save_csv(path, list(records[0]), map(_cells, records))
+
+
+def _log_trial(path: Path, ranking: search.Ranking) -> None:
+    """Add the latest trial to the table, still without a rank, so that it survives a kill."""
+    assert ranking.latest is not None
+    if len(ranking.trials) == 1:
+        _write_trials(path, [ranking.latest.record()])
+    else:
+        summaries.append_csv(path, _cells(ranking.latest.record()))

@@ -1,7 +1,7 @@
 """What a table's columns are for: inputs, the target, or nothing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,20 +23,30 @@ class Roles(NamedTuple):
     inputs: list[int]
     target: int | None
     ignored: Sequence[int] = ()
+    kept: Collection[int] = ()
 
 
-def choose(records: Records, target: str | None, ignore: Sequence[str], labelled: bool) -> Roles:
+def choose(
+    records: Records, target: str | None, ignore: Sequence[str], keep: Sequence[str], labelled: bool
+) -> Roles:
     """The roles for learning: every column but the target and the ignored is an input."""
     finder, everything = _finder(records), range(len(records.names))
     left_out = {finder.find(name) for name in ignore}
-    left_out |= {i for i in everything if _names_rows(records, i)}
+    wanted = {finder.find(name) for name in keep}
+    if both := wanted & left_out:
+        raise DataError(f"column {records.names[min(both)]!r} cannot be both kept and ignored")
+    identifiers = {i for i in everything if _names_rows(records, i)} - wanted - left_out
+    left_out |= identifiers
     kept = [i for i in everything if i not in left_out]
     answer = _guess_target(records, kept) if target is None else finder.find(target)
     if answer is None and labelled:
         raise _no_target(records, kept)
     inputs = [i for i in kept if i != answer]
+    if not inputs and len(identifiers - {answer}) == 1:
+        inputs = list(identifiers - {answer})
+        left_out -= identifiers
     _check_inputs(records, finder, inputs)
-    return Roles(inputs, answer, sorted(i for i in left_out if i != answer))
+    return Roles(inputs, answer, sorted(i for i in left_out if i != answer), wanted)
 
 
 def match(

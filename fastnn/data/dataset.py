@@ -1,15 +1,20 @@
 """Examples with what is known about them, whichever kind of file they came from."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Narrower rows that happen to be square, such as 16 or 100 measurements, are seldom images.
-_SMALLEST_FLAT_IMAGE = 16
+from fastnn._utils.checks import refuse_masked
+from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.frames import as_frame
+from fastnn.data.images import image_shape
+
+# Fewer values than this can count up by chance.
+_FEWEST_COUNTED = 8
 
 
 class DataError(ValueError):
@@ -34,6 +39,8 @@ class Dataset:
         The inputs' names, the target's name and an image's (height, width), where known.
     ignored : tuple of str
         The columns of a table that were left out.
+    unused : tuple of int
+        The places in `X` of columns that only count the rows. Training gives them no influence.
     """
 
     X: NDArray[Any]
@@ -44,6 +51,7 @@ class Dataset:
     image_shape: tuple[int, int] | None = None
     ignored: tuple[str, ...] = ()
     row_name: str = "index"
+    unused: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.X)
@@ -60,10 +68,33 @@ class Dataset:
     def task(self) -> str:
         return "regression" if self.is_regression else "classification"
 
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The names of the ignored and the unused columns."""
+        unused = (self.columns[i] if self.columns else f"column {i + 1}" for i in self.unused)
+        return (*self.ignored, *unused)
+
     def take(self, indices: NDArray[np.intp]) -> Self:
         """Return a copy that holds the examples at `indices`."""
         y = self.y[indices] if len(self.y) else self.y
         return replace(self, X=self.X[indices], y=y, rows=self.rows[indices])
+
+    def with_columns(self, names: Sequence[str] | None) -> Self:
+        """Return the inputs of these names, in this order. Without names, the order stands."""
+        if names is None or self.columns is None or tuple(names) == self.columns:
+            return self
+        finder = ColumnFinder(self.columns, error=DataError)
+        places = finder.find_all(names, "the examples lack columns that the model was trained on:")
+        return replace(self, X=self.X[:, places], columns=tuple(names), unused=())
+
+    def keeping(self, columns: Sequence[str | int]) -> Self:
+        """Return the set with these columns in use: names, or numbers from 1."""
+        if not columns:
+            return self
+        names = self.columns or [str(i + 1) for i in range(self.X.shape[1])]
+        finder = ColumnFinder(names, error=DataError)
+        kept = {c - 1 if isinstance(c, int) else finder.find(c) for c in columns}
+        return replace(self, unused=tuple(i for i in self.unused if i not in kept))
 
 
 class Data(NamedTuple):
@@ -77,55 +108,68 @@ class Data(NamedTuple):
 Parts = dict[str, Callable[[], Dataset]]
 
 
-def from_arrays(X: ArrayLike, y: ArrayLike | None = None) -> Dataset:
-    """Check arrays and wrap them as a `Dataset`.
+def without_counters(dataset: Dataset) -> Dataset:
+    """Mark the columns that only count the rows as unused, unless there is no other."""
+    columns = () if dataset.image_shape else dataset.X.T
+    counters = tuple(i for i, column in enumerate(columns) if counts_rows(column))
+    return replace(dataset, unused=counters) if len(counters) < len(columns) else dataset
 
-    Parameters
-    ----------
-    X : array-like
-        Rows of numbers, or images of shape (n_examples, height, width).
-    y : array-like, optional
-        Floats to estimate, or integer, text or one-hot labels.
-    """
-    X = np.asarray(X)
+
+def wrap(X: ArrayLike, y: ArrayLike | None) -> Dataset:
+    """Check arrays or data frames, and wrap them as they are."""
+    frame, target_name = as_frame(X), getattr(y, "name", None)
+    X = unmasked(frame.numbers() if frame else X, "X")
+    if target := as_frame(y, "y"):
+        y, target_name = (
+            (target.column(0), target.names[0])
+            if len(target.names) == 1
+            else (target.numbers(), None)
+        )
     if X.dtype.kind not in "buif":
         raise DataError(f"the inputs must be numbers, not {X.dtype}")
     if X.ndim == 0 or X.size == 0:
         raise DataError(f"there are no examples: the inputs have shape {X.shape}")
     flat = X.reshape(len(X), -1)
-    _check_finite(flat, "inputs")
-    targets = np.empty(0) if y is None else _target_vector(np.asarray(y), len(X))
-    return Dataset(flat, targets, np.arange(len(X)), image_shape=_image_shape(X))
+    columns = frame.names if frame else None
+    _check_finite(flat, "inputs", columns)
+    targets = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
+    target_name = None if target_name in (None, "") else str(target_name)
+    return Dataset(flat, targets, np.arange(len(X)), columns, target_name, image_shape(X))
 
 
-def square_shape(n_pixels: int) -> tuple[int, int] | None:
-    side = math.isqrt(n_pixels)
-    return (side, side) if side * side == n_pixels else None
+def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
+    refuse_masked(name, values)
+    return np.asarray(values)
 
 
-def flat_image_shape(n_inputs: int) -> tuple[int, int] | None:
-    """The shape that rows of this width would have if they were images."""
-    return square_shape(n_inputs) if n_inputs >= _SMALLEST_FLAT_IMAGE**2 else None
+def counts_rows(values: NDArray[Any]) -> bool:
+    """Whether a column numbers the rows, even if they were shuffled or a few were deleted."""
+    if len(values) < _FEWEST_COUNTED or values[0] % 1 or values[0] == values[1]:
+        return False
+    if not len(values) - 1 <= float(values.max()) - float(values.min()) < 1.25 * len(values):
+        return False
+    return not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
-def _image_shape(X: NDArray[Any]) -> tuple[int, int] | None:
-    if X.ndim == 3 or X.shape[3:] == (1,):
-        return X.shape[1], X.shape[2]
-    shape = flat_image_shape(X.shape[1]) if X.ndim == 2 else None
-    return shape if shape and (X.dtype == np.uint8 or 0 <= X.min() <= X.max() <= 1) else None
+def is_one_hot(y: NDArray[Any]) -> bool:
+    return bool(y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all())
 
 
 def _target_vector(y: NDArray[Any], n_examples: int) -> NDArray[Any]:
     if y.shape[:1] != (n_examples,):
         raise DataError(f"there are {n_examples:,} examples, but the targets have shape {y.shape}")
     if y.dtype.kind == "O":
+        for place, value in enumerate(y.flat):
+            if not isinstance(value, str | bytes | Real | np.bool_) or value != value:
+                example = place * n_examples // y.size
+                raise DataError(f"the target of example {example} is {value!r}")
         y = np.array(y.tolist())
     if y.dtype.kind not in "uif":
         y = y.astype(np.int64 if y.dtype.kind == "b" else str)
     _check_finite(y, "targets")
     if y.size == n_examples:
         return y.reshape(-1)
-    if y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
+    if is_one_hot(y):
         return np.asarray(y.argmax(axis=1))
     raise DataError(
         f"the targets have shape {y.shape}, not one value per example; "
@@ -133,7 +177,9 @@ def _target_vector(y: NDArray[Any], n_examples: int) -> NDArray[Any]:
     )
 
 
-def _check_finite(values: NDArray[Any], name: str) -> None:
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        example = np.argmin(np.isfinite(values).reshape(len(values), -1).all(axis=1))
-        raise DataError(f"the {name} of example {example} hold NaN or infinity")
+def _check_finite(values: NDArray[Any], name: str, columns: Sequence[str] | None = None) -> None:
+    # The extremes show NaN and infinity too, without a mask the size of the data.
+    if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
+        example, column = divmod(int(np.argmin(np.isfinite(values))), values[0].size)
+        where = f", in column {columns[column]!r}" if columns else ""
+        raise DataError(f"the {name} of example {example} hold NaN or infinity{where}")

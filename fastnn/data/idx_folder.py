@@ -2,10 +2,14 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from fastnn.data.dataset import DataError, Dataset, Parts, from_arrays
+from numpy.typing import NDArray
+
+from fastnn.data.dataset import DataError, Dataset, Parts, is_one_hot, wrap
 from fastnn.formats.idx import read_header, read_idx
 
 IDX_NAME = re.compile(
@@ -75,7 +79,7 @@ def _read_pair(images: Path, labels: Path | None) -> Dataset:
     if len(shape) < 2:
         raise DataError(f"{images.name} holds labels, not images; are two files swapped?")
     if labels is None:
-        return from_arrays(read_idx(images))
+        return _as_images(read_idx(images), None)
     count, *rest = read_header(labels).shape
     if len(rest) > 1:
         raise DataError(f"{labels.name} holds images, not labels; are two files swapped?")
@@ -83,4 +87,12 @@ def _read_pair(images: Path, labels: Path | None) -> Dataset:
         raise DataError(
             f"{images.name} holds {shape[0]:,} images, but {labels.name} holds {count:,} labels"
         )
-    return from_arrays(read_idx(images), read_idx(labels))
+    y = read_idx(labels)
+    # QMNIST's further columns name the writer and the source.
+    return _as_images(read_idx(images), y[:, 0] if rest and rest[0] and not is_one_hot(y) else y)
+
+
+def _as_images(X: NDArray[Any], y: NDArray[Any] | None) -> Dataset:
+    """The file's name says that these are images, whatever they look like."""
+    dataset = wrap(X, y)
+    return replace(dataset, image_shape=(X.shape[1], X.shape[2])) if X.ndim == 3 else dataset

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fastnn._utils.extras import require
-from fastnn.data.dataset import DataError, Dataset, from_arrays
+from fastnn.data.dataset import DataError, Dataset, wrap
 
 FILES = (
     "train-images-idx3-ubyte.gz",
@@ -72,7 +72,7 @@ def fetch(name: str) -> Path:
 def digits() -> Dataset:
     """The 1,797 handwritten digits of 8×8 pixels that come with scikit-learn."""
     bunch = require("sklearn.datasets", "scikit-learn", "The digits set").load_digits()
-    return from_arrays(bunch.images.astype("uint8"), bunch.target)
+    return wrap(bunch.images.astype("uint8"), bunch.target)
 
 
 def _download(mirrors: tuple[str, ...], file: str, sha256: str, folder: Path) -> None:

@@ -1,7 +1,6 @@
 """NumPy's .npz and .npy files. Nothing is unpickled."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastnn.data.dataset import DataError, Dataset, Parts, from_arrays
+from fastnn.data.dataset import DataError, Dataset, Parts, wrap
 
 _INPUTS = ("x", "data", "images", "features", "arr_0")
 _TARGETS = ("y", "target", "targets", "labels", "label", "arr_1")
@@ -34,7 +33,7 @@ def open_npy(path: Path) -> Parts:
     """Open inputs without targets, for prediction."""
     with _explained():
         X = np.lib.format.open_memmap(path, mode="r")
-    return {"train": partial(from_arrays, X)}
+    return {"train": partial(wrap, X, None)}
 
 
 def _find(names: list[str], stems: tuple[str, ...], patterns: tuple[str, ...]) -> str | None:
@@ -44,14 +43,17 @@ def _find(names: list[str], stems: tuple[str, ...], patterns: tuple[str, ...]) -
 
 
 def _read(path: Path, inputs: str, targets: str | None) -> Dataset:
-    with _explained(), np.load(path, allow_pickle=False) as archive:
+    with _explained(), path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         X, y = archive[inputs], archive[targets] if targets else None
-    return from_arrays(X, y)
+    return wrap(X, y)
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (MemoryError, PermissionError):
+        raise
+    # Damage surfaces as nearly anything: TokenError, NotImplementedError, OverflowError...
+    except Exception as error:
         raise DataError(f"it is not a whole NumPy file of numbers or text ({error})") from None

@@ -77,9 +77,12 @@ def _read_grey(path: str | os.PathLike[str]) -> _Pixels:
         except UnidentifiedImageError:
             cause = "it is not a picture in a known format; save it as PNG or JPEG"
             raise DataError(f"{os.fspath(path)}: {cause}") from None
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
+        # Pillow's decoders report damage as SyntaxError, struct.error, TypeError and more.
+        except Exception as error:
             raise DataError(f"{os.fspath(path)}: the picture cannot be read ({error})") from None
     grey.thumbnail((_WORKING_SIZE, _WORKING_SIZE), Image.Resampling.BOX)
+    if not np.isfinite(np.asarray(grey)).all():
+        raise DataError(f"{os.fspath(path)}: the picture holds NaN or infinity")
     return np.asarray(grey)
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastnn.data import idx_folder, named, npz, table, targets
-from fastnn.data.dataset import Data, DataError, Dataset, Parts
+from fastnn.data.dataset import Data, DataError, Dataset, Parts, without_counters, wrap
 from fastnn.data.targets import Task
 
 Source = str | os.PathLike[str]
@@ -37,6 +37,7 @@ def load(
     target: str | None = None,
     task: Task | None = None,
     ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
     labelled: bool = True,
 ) -> Data:
     """Read examples to learn from.
@@ -53,6 +54,8 @@ def load(
         By default, text and a few different whole numbers are classes.
     ignore : sequence of str
         Columns of a table to leave out.
+    keep : sequence of str
+        Columns to use although they seem only to name or count the rows: names, or numbers from 1.
     labelled : bool
         If false, targets that are missing or unclear are no error, and `y` is then empty.
 
@@ -64,13 +67,14 @@ def load(
     with _naming(source):
         parts = _open_arrays(source)
         if parts is None:
-            train = table.read_table(Path(source), target, task, ignore, labelled)
+            train = table.read_table(Path(source), target, task, ignore, keep, labelled)
         elif target is not None or ignore:
             raise DataError("it has no named columns for --target or --ignore to choose from")
         elif "train" not in parts and labelled:
             raise DataError("it holds no training set")
         else:
             train = parts.pop("train" if "train" in parts else "test")()
+            train = without_counters(train).keeping(keep)
         if not len(train.y) and not labelled:
             return Data(train)
         train = _labelled(train)
@@ -83,6 +87,34 @@ def load(
     shape = train.X.shape[1], train.columns, train.target_name
     part = "test" if test is None else None
     return Data(train, _load_like(test or source, *shape, labels, labelled=True, part=part))
+
+
+def from_arrays(
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    task: Task | None = None,
+    keep: Sequence[str | int] = (),
+) -> Dataset:
+    """Check arrays or data frames, and wrap them as a `Dataset` with their names.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        Rows of numbers, or images of shape (n_examples, height, width).
+    y : array-like, optional
+        Floats to estimate, or integer, text or one-hot labels.
+    task : {"classification", "regression"}, optional
+        Overrides what the type of `y` says.
+    keep : sequence of str or int
+        Columns to use although they only count the rows: names, or numbers from 1.
+    """
+    dataset = without_counters(wrap(X, y)).keeping(keep)
+    if task is not None:
+        return replace(dataset, y=targets.for_task(dataset.y, task))
+    if dataset.y.dtype.kind in "ui":
+        targets.refuse_scattered_codes(dataset.y)
+    return dataset
 
 
 def load_for(
@@ -115,9 +147,8 @@ def _load_like(
     with _naming(source):
         parts = _open_arrays(source)
         if parts is None:
-            text = labels is not None and labels.dtype.kind not in "uif"
             dataset = table.read_table_like(
-                Path(source), n_inputs, columns, target, labelled=labelled, text_labels=text
+                Path(source), n_inputs, columns, target, labelled=labelled, labels=labels
             )
         else:
             dataset = parts[part or _part_meant(source, parts)]()

@@ -1,14 +1,14 @@
 """Training, validation and test sets, and a record of which rows were held out."""
 
-import base64
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.data import copies, held_out
 from fastnn.data.dataset import Data, DataError, Dataset
+from fastnn.data.targets import unknown_labels
 
 # By default each held-out set takes this share, up to a size that already measures well.
 DEFAULT_SHARE = 0.15
@@ -26,12 +26,15 @@ class Splits:
         Weights come from the first, choices from the second, the final score from the third.
     held_out : dict or None
         Which examples of the training source went to the test set: JSON for `held_out_rows`.
+    n_copies : int
+        How many examples of the data's own test set were left out as copies of training examples.
     """
 
     train: Dataset
     validation: Dataset
     test: Dataset
     held_out: dict[str, str] | None = None
+    n_copies: int = 0
 
 
 def split(
@@ -39,10 +42,12 @@ def split(
 ) -> Splits:
     """Split examples at random, keeping each class's share in every set.
 
+    Examples with the same inputs go to the same set, unless the data has only a few possible cases.
+
     Parameters
     ----------
     data : Data or Dataset
-        A test set that comes with the data is used as it is.
+        A test set that comes with the data is used, without its copies of training examples.
     validation, test : float, optional
         Shares of the examples. By default 15% each, up to 5,000 and 10,000 examples.
     seed : int
@@ -62,27 +67,52 @@ def split(
             f"{len(pool):,} examples{classes} are too few to hold out {n_validation:,} for "
             f"validation and {n_test:,} for testing"
         )
-    testing, validating, training = map(np.sort, np.split(order, [n_test, n_test + n_validation]))
-    train_set, validation_set = pool.take(training), pool.take(validating)
-    record = _record(pool, testing)
-    if own_test is not None:
-        record["test_sha256"] = _fingerprint(own_test)
-        if record["test_sha256"] == record["inputs_sha256"]:
-            raise DataError("the test set holds the very examples of the training set")
-    return Splits(train_set, validation_set, own_test or pool.take(testing), record)
+    hashes = copies.row_hashes(pool.X, pool.X.dtype, pool.unused)
+    few = copies.are_few_cases(pool, hashes)
+    cases = np.arange(len(pool)) if few else hashes
+    testing, validating, training = _deal(order, cases, n_test, n_validation, n_reserved)
+    if own_test is None:
+        test_set, n_copies = pool.take(testing), 0
+    else:
+        own_test = own_test.with_columns(pool.columns)
+        test_set = _checked_test_set(own_test, pool, hashes, few)
+        n_copies = len(own_test) - len(test_set)
+    record = held_out.record(pool, hashes, testing, own_test, few)
+    return Splits(pool.take(training), pool.take(validating), test_set, record, n_copies)
 
 
-def held_out_rows(dataset: Dataset, held_out: dict[str, str] | None) -> Dataset | None:
-    """Return the test set again if `dataset` is the data that `held_out` was drawn from."""
-    if held_out is None or held_out.get("inputs_sha256") != _fingerprint(dataset):
-        return None
-    bits = np.frombuffer(base64.b64decode(held_out.get("mask", "")), np.uint8)
-    return dataset.take(np.flatnonzero(np.unpackbits(bits, count=len(dataset))))
+def _checked_test_set(test: Dataset, pool: Dataset, hashes: copies.Hashes, few: bool) -> Dataset:
+    if test.X.shape[1] != pool.X.shape[1]:
+        raise DataError(f"the test set has {test.X.shape[1]} inputs, not {pool.X.shape[1]}")
+    if not pool.is_regression:
+        unknown_labels(test.y, np.unique(pool.y))
+    found = copies.row_hashes(test.X, pool.X.dtype, pool.unused)
+    is_new = np.ones(len(test), bool) if few else ~np.isin(found, hashes)
+    if found.sum() == hashes.sum() or not is_new.any():
+        raise DataError("the test set holds the very examples of the training set")
+    return test if is_new.all() else test.take(np.flatnonzero(is_new))
 
 
-def is_own_test_set(dataset: Dataset, held_out: dict[str, str]) -> bool:
-    """Whether `dataset` is the test set that came with the data that `held_out` was drawn from."""
-    return held_out.get("test_sha256") == _fingerprint(dataset)
+def _deal(
+    order: NDArray[np.intp], cases: NDArray[Any], n_test: int, n_validation: int, n_reserved: int
+) -> list[NDArray[np.intp]]:
+    """Cut `order` into test, validation and training rows, but never between rows of one case."""
+    n = len(order)
+    _, first, case, sizes = np.unique(cases, True, True, True)
+    place = np.argsort(order)[first]
+    # What is reserved for training, or would dominate a held-out set, goes last. The test rows
+    # alone never move, so that changing them changes nothing that is learnt.
+    is_large = sizes > max(n_validation / 2, 3 * float(np.median(sizes)))
+    others = case[order[n_test:]]
+    place[others[is_large[others]]] = n
+    place[case[order[n - n_reserved :]]] = n
+    order = np.argsort(place[case], kind="stable")
+    ends = np.append(0, np.cumsum(sizes[np.argsort(place)][: np.count_nonzero(place < n)]))
+    test_end = ends.take(ends.searchsorted(n_test), mode="clip")
+    if test_end == ends[-1]:
+        raise DataError(f"its {len(first):,} different examples are too few to hold any out")
+    validation_end = ends.take(ends.searchsorted(test_end + n_validation), mode="clip")
+    return [np.sort(rows) for rows in np.split(order, [test_end, validation_end])]
 
 
 def _count(share: float | None, n_examples: int, most: int) -> int:
@@ -108,15 +138,3 @@ def _dealing_order(pool: Dataset, random: np.random.Generator) -> tuple[NDArray[
     depth[ends - 1] = np.inf
     by_class = shuffled[np.argsort(classes, kind="stable")]
     return by_class[np.argsort(depth, kind="stable")], len(counts)
-
-
-def _record(pool: Dataset, testing: NDArray[np.intp]) -> dict[str, str]:
-    mask = np.zeros(len(pool), bool)
-    mask[testing] = True
-    packed = base64.b64encode(np.packbits(mask).tobytes()).decode()
-    return {"inputs_sha256": _fingerprint(pool), "mask": packed}
-
-
-def _fingerprint(dataset: Dataset) -> str:
-    values: NDArray[Any] = np.ascontiguousarray(dataset.X)
-    return hashlib.sha256(values.data).hexdigest()

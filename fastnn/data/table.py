@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.data import columns
-from fastnn.data.dataset import DataError, Dataset, from_arrays, square_shape
+from fastnn.data.dataset import DataError, Dataset, counts_rows, wrap
+from fastnn.data.images import square_shape
 from fastnn.data.numbers import SEPARATOR, NumberParser, is_number, to_number
 from fastnn.data.records import MISSING, Records, clean, open_records
-from fastnn.data.targets import Task
+from fastnn.data.targets import MANY_CODES, Task
 
 # Every label takes the room of the longest.
 MAX_LABEL_LENGTH = 200
@@ -25,17 +26,34 @@ _BLOCK_CELLS = 50_000
 # A row can be the sum of fewer rows than this by chance.
 _FEWEST_SUMMED = 5
 _PIXEL_NAME = re.compile(r"pixel[\d_]+|\d+x\d+", re.IGNORECASE)
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})([.,]0*)?")
 _PADDED_CODE = re.compile(r"0[0-9]+")
 _AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[-+]?[0-9][0-9.,'\s]*[%$€£¥]?")
 
 
 def read_table(
-    path: Path, target: str | None, task: Task | None, ignore: Sequence[str], labelled: bool
+    path: Path,
+    target: str | None,
+    task: Task | None,
+    ignore: Sequence[str],
+    keep: Sequence[str],
+    labelled: bool,
 ) -> Dataset:
     """Read a table to learn from."""
     with open_records(path) as records:
-        roles = columns.choose(records, target, ignore, labelled)
+        roles = columns.choose(records, target, ignore, keep, labelled)
         dataset = _read(records, roles, None if task is None else task == "classification")
+    counters = [
+        column
+        for column, values in zip(roles.inputs, dataset.X.T, strict=True)
+        if not dataset.image_shape and column not in roles.kept and counts_rows(values)
+    ]
+    if 0 < len(counters) < len(roles.inputs):
+        is_input = ~np.isin(roles.inputs, counters)
+        inputs = list(compress(roles.inputs, is_input))
+        roles = roles._replace(inputs=inputs, ignored=sorted([*roles.ignored, *counters]))
+        X = _compact(np.ascontiguousarray(dataset.X[:, is_input]))
+        dataset = replace(dataset, X=X, columns=columns.input_names(records, roles))
     ignored = tuple(records.names[i] or f"column {i + 1}" for i in roles.ignored)
     y = _settle_labels(dataset, task) if dataset.y.dtype.kind == "U" else dataset.y
     return replace(dataset, y=y, ignored=ignored)
@@ -48,21 +66,51 @@ def read_table_like(
     target: str | None,
     *,
     labelled: bool,
-    text_labels: bool,
+    labels: NDArray[Any] | None,
 ) -> Dataset:
     """Read the columns that a model knows."""
     with open_records(path, names or ()) as records:
         roles = columns.match(records, n_inputs, names, target, labelled)
-        return _read(records, roles, text_labels)
+        dataset = _read(records, roles, labels is not None and labels.dtype.kind != "f")
+    are_integers = labels is not None and labels.dtype.kind in "ui"
+    return replace(dataset, y=_as_integers(dataset.y)) if are_integers else dataset
+
+
+def _as_integers(y: NDArray[Any]) -> NDArray[Any]:
+    """Labels as integers, if all are written as such. `007`, `1e3` and `1.10` are codes."""
+    labels, places = np.unique(y, return_inverse=True)
+    if y.dtype.kind != "U" or not all(map(_INTEGER.fullmatch, labels.tolist())):
+        return y
+    return np.array([int(re.split("[.,]", label)[0]) for label in labels.tolist()])[places]
+
+
+def _are_codes(cells: set[str], n_rows: int, name: str) -> bool:
+    """Whether reading the target as numbers would lose a difference that may be meant."""
+    if any(map(_PADDED_CODE.fullmatch, cells)):
+        return True
+    if len(cells) > min(MANY_CODES, n_rows / 2) or not all(map(is_number, cells)):
+        return False
+    if any(cell.isdecimal() and int(cell) >= 2**53 for cell in cells):
+        return True
+    if all(map(_INTEGER.fullmatch, cells)):
+        return False
+    seen: dict[float, str] = {}
+    for cell in sorted(cells):
+        other = seen.setdefault(to_number(cell), cell)
+        if other != cell:
+            raise DataError(
+                f"column {name!r} holds both {other!r} and {cell!r}, which could be two classes "
+                "or one quantity; pass --task classification or --task regression"
+            )
+    return False
 
 
 def _settle_labels(dataset: Dataset, task: Task | None) -> NDArray[Any]:
     """Labels that were read as text: integers if all are, and never a mark for a missing value."""
     labels, places = np.unique(dataset.y, return_inverse=True)
-    if all(map(_is_integer, labels.tolist())):
-        return np.array([int(to_number(label)) for label in labels.tolist()])[places]
-    if task is not None:
-        return dataset.y
+    y = _as_integers(dataset.y)
+    if task is not None or y.dtype.kind != "U":
+        return y
     are_amounts = all(map(_AMOUNT.fullmatch, labels.tolist()))
     for place, label in enumerate(labels.tolist()):
         if label.lower() in MISSING:
@@ -78,12 +126,6 @@ def _settle_labels(dataset: Dataset, task: Task | None) -> NDArray[Any]:
     return dataset.y
 
 
-def _is_integer(cell: str) -> bool:
-    if not is_number(cell) or _PADDED_CODE.fullmatch(cell):
-        return False
-    return to_number(cell).is_integer() and abs(to_number(cell)) < 2**53
-
-
 def _read(records: Records, roles: columns.Roles, as_text: bool | None) -> Dataset:
     """With `as_text` None, the target's cells decide whether they are read as text."""
     parser = NumberParser(records.delimiter)
@@ -92,12 +134,12 @@ def _read(records: Records, roles: columns.Roles, as_text: bool | None) -> Datas
     if roles.target is not None:
         name = records.names[roles.target]
         if as_text is None:
-            is_padded = any(map(_PADDED_CODE.fullmatch, set(answers)))
-            as_text = is_padded or records.holds_text(roles.target)
+            cells = {cell.strip() for cell in set(answers)}
+            as_text = records.holds_text(roles.target) or _are_codes(cells, len(rows), name)
         y = _labels(answers, rows, name) if as_text else parser.parse(answers, rows, [name])
         _refuse_totals(X, rows[-1])
     parser.check_marks()
-    dataset = replace(from_arrays(X, y), rows=np.array(rows), row_name="row", target_name=name)
+    dataset = replace(wrap(X, y), rows=np.array(rows), row_name="row", target_name=name)
     names = columns.input_names(records, roles)
     if names is None or not records.has_header:
         return replace(dataset, columns=names)

@@ -12,7 +12,7 @@ Task = Literal["classification", "regression"]
 # Up to this many different whole numbers are class codes, if they repeat.
 _FEW_CODES = 20
 # Up to this many, counted without a gap from 0 or 1, could be either: letters, or ages.
-_MANY_CODES = 100
+MANY_CODES = 100
 _CLASS_NAMES = ("label", "labels", "class")
 
 
@@ -31,6 +31,8 @@ def for_task(y: NDArray[Any], task: Task | None, name: str | None = None) -> NDA
         return y
     if (task or _guess_task(y, name)) == "regression":
         return y.astype(np.float64)
+    if y.dtype == np.uint64 and y.max() >= 2**63:
+        return y
     return y.astype(np.int64) if are_whole(y) else np.array(y.astype(str).tolist())
 
 
@@ -49,11 +51,34 @@ def like_labels(y: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
     """Spell `y` as a model's `labels` are spelled, whatever its letter case."""
     known = [str(label) for label in labels.tolist()]
     if labels.dtype.kind in "uif" and y.dtype.kind != "U":
-        return y.astype(np.int64) if are_whole(y) else y
+        return for_task(y, "classification") if are_whole(y) else y
     spelling = {fold(label): label for label in known} | {label: label for label in known}
     found, positions = np.unique(y.astype(str), return_inverse=True)
     spelled = [spelling.get(text, spelling.get(fold(text), text)) for text in found.tolist()]
     return np.array(spelled)[positions]
+
+
+def unknown_labels(y: NDArray[Any], labels: NDArray[Any]) -> list[Any]:
+    """The values of `y` that are none of `labels`. Raises `DataError` if all are."""
+    known = {*labels.tolist(), *map(str, labels.tolist())}
+    found = np.unique(y).tolist()
+    unknown = [label for label in found if label not in known and str(label) not in known]
+    if unknown and len(unknown) == len(found):
+        raise DataError(
+            f"the model knows none of the test set's labels, such as {unknown[0]!r}; "
+            f"its own are {labels[:10].tolist()}"
+        )
+    return unknown
+
+
+def refuse_scattered_codes(y: NDArray[Any]) -> None:
+    """Prices in whole units would become one class each."""
+    codes = np.unique(y)
+    if len(codes) > MANY_CODES and int(codes[-1]) - int(codes[0]) > 1.2 * len(codes):
+        raise DataError(
+            f"y holds {len(codes):,} different integers from {codes[0]} to {codes[-1]}, which "
+            'could be classes or a quantity; pass task="classification" or task="regression"'
+        )
 
 
 def _guess_task(y: NDArray[Any], name: str | None) -> Task:
@@ -62,7 +87,7 @@ def _guess_task(y: NDArray[Any], name: str | None) -> Task:
     codes = np.unique(y)
     if len(codes) <= _FEW_CODES and 2 * len(codes) <= len(y):
         return "classification"
-    are_counted = len(codes) <= _MANY_CODES and codes[0] in (0, 1) and (np.diff(codes) == 1).all()
+    are_counted = len(codes) <= MANY_CODES and codes[0] in (0, 1) and (np.diff(codes) == 1).all()
     if are_counted or fold(name or "") in _CLASS_NAMES:
         raise DataError(
             f"the targets are whole numbers from {codes[0]:g} to {codes[-1]:g}, which could be "

@@ -53,6 +53,15 @@ def test_sudden_death_leaves_the_old_file(old):
             os._exit(0)
     """)
     assert old.read_text() == "old"
+    save(other := old.with_name("other.txt"))
+    assert set(old.parent.iterdir()) == {old, other}
+
+
+def test_a_save_in_progress_is_not_taken_for_a_killed_one(old):
+    with atomic_path(old) as temporary:
+        temporary.write_text("slow")
+        save(old, "quick")
+    assert old.read_text() == "slow"
 
 
 def test_permissions_are_those_of_an_ordinary_write(old):

@@ -70,7 +70,7 @@ def test_training_rows_are_not_scored_unasked(run, wine):
     run("train wine.csv --epochs 1 -o some")
     run("train wine.csv --epochs 1 --test-share 0 -o all")
     assert "no test rows" in run("test all wine.csv", expect=1).err
-    write_rows(Path("apart.csv"), wine[:9])
+    write_rows(Path("apart.csv"), [wine[0], ["1"] * 13 + LABELS[:1]])
     run("train wine.csv --epochs 1 --test-data apart.csv -o apart")
     assert "no test rows" in run("test apart wine.csv", expect=1).err
     write_rows(Path("wine.csv"), wine[:-1])
@@ -103,9 +103,9 @@ def test_trial_whose_loss_overflows_has_diverged(run):
 def test_unknown_labels(run, wine):
     run("train wine.csv --epochs 1 -o m")
     write_rows(Path("some.csv"), [wine[0], wine[1], [*wine[2][:-1], "new"]])
-    assert "never saw" in run("test m some.csv").err
+    assert "never saw" in run("test m some.csv --all-rows").err
     write_rows(Path("none.csv"), [wine[0], [*wine[2][:-1], "new"]])
-    assert "knows none" in run("test m none.csv", expect=1).err
+    assert "knows none" in run("test m none.csv --all-rows", expect=1).err
 
 
 def test_regression_in_the_targets_own_unit(run):

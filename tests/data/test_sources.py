@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import itertools
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -7,8 +8,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from fastnn import data
+from fastnn import data, mnist
 from fastnn.data import named
 from tests.formats.idx_files import idx_bytes
 
@@ -152,3 +154,27 @@ def test_failed_download_caches_nothing_and_says_where_files_go(mirrors, tmp_pat
     assert not list(folder.iterdir())
     write_set(folder, lambda name: name[:-3].replace("-idx", ".idx"), bytes)
     assert_is_the_set(data.load("mnist"))
+
+
+def test_labels_with_further_columns_use_the_first(tmp_path):
+    wide = {name: np.c_[a, a + 7, 0 * a] if a.ndim == 1 else a for name, a in ARRAYS.items()}
+    assert_is_the_set(data.load(write_set(tmp_path, arrays=wide)))
+    assert mnist.read_labels(tmp_path / named.FILES[1], 2) == [1, 2]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["set.npy", "set.npz", "picture.png", "picture.tif"])
+def test_any_damage_is_a_data_error(tmp_path, name):
+    path, is_picture = tmp_path / name, name.startswith("picture")
+    if is_picture:
+        Image.fromarray(np.eye(4, dtype=np.uint8) * 255).save(path)
+    else:
+        (np.save if name == "set.npy" else np.savez_compressed)(path, IMAGES)
+    whole, refused = path.read_bytes(), 0
+    for place, bit in itertools.product(range(len(whole)), (1, 64)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :])
+        try:
+            data.read_picture(path) if is_picture else data.load(path, labelled=False)
+        except data.DataError:
+            refused += 1
+    assert refused > 20

@@ -36,7 +36,7 @@ def test_rare_class_stays_in_training():
 
 
 def test_own_test_set_is_untouched_and_default_sizes_are_capped():
-    train, test = numbered(np.arange(60_000) % 10), numbered([1, 2])
+    train, test = numbered(np.arange(60_000) % 10), data.from_arrays([-1, -2], [1, 2])
     splits = data.split(data.Data(train, test))
     assert (len(splits.train), len(splits.validation), splits.test) == (55_000, 5_000, test)
     with pytest.raises(ValueError, match="test set of its own"):
@@ -53,3 +53,9 @@ def test_held_out_rows_are_found_again_in_the_same_data_only():
     splits = data.split(dataset)
     assert data.held_out_rows(dataset, splits.held_out).rows.tolist() == splits.test.rows.tolist()
     assert data.held_out_rows(replace(dataset, X=dataset.X + 1), splits.held_out) is None
+
+
+def test_a_test_set_of_unknown_labels_is_refused():
+    test = data.from_arrays([-1, -2], ["a.", "b."])
+    with pytest.raises(data.DataError, match=r"knows none .* 'a\.'; its own are \['a', 'b'\]"):
+        data.split(data.Data(numbered(["a", "b"] * 10), test))

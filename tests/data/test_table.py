@@ -219,3 +219,29 @@ def test_header_of_numbers_is_no_example_to_predict(write):
 def test_leading_zeros_far_down_are_kept(write):
     path = write("a,target\n" + "1,12\n" * 100 + "1,007\n")
     assert set(data.load(path).train.y) == {"12", "007"}
+
+
+@pytest.mark.parametrize(
+    "codes", ["1.1 1.10", "1e3 1000", "-1 -01", "9007199254740993 9007199254740992"]
+)
+def test_codes_that_look_like_numbers_stay_distinct(write, codes):
+    path = write("a,target\n" + "".join(f"1,{code}\n" for code in codes.split() * 3))
+    y = data.load(path, task="classification").train.y
+    assert list(map(str, y)) == codes.split() * 3
+    model = SimpleNamespace(sizes=(1, 2), labels=np.unique(y), columns=("a",), target_name="target")
+    assert data.load_for(model, path).y.tolist() == y.tolist()
+    if len(codes) > 20:
+        assert data.load(path).train.y.tolist() == y.tolist()
+    else:
+        with pytest.raises(data.DataError, match="two classes or one quantity"):
+            data.load(path)
+
+
+@pytest.mark.parametrize(
+    "counter", [np.arange(40), 1000 - np.arange(40), np.arange(40) * 7 % 40, np.r_[:20, 23:43]]
+)
+def test_a_counter_of_any_name_is_left_out_unless_kept_or_alone(write, counter):
+    path = write("acid,b,label\n" + "".join(f"{i},{i % 3},{'xy'[i % 2]}\n" for i in counter))
+    assert data.load(path).train.columns == ("b",)
+    assert data.load(path, keep=["ACID"]).train.columns == ("acid", "b")
+    assert data.load(path, ignore=["b"]).train.columns == ("acid",)

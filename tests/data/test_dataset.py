@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.datasets import load_digits
+
+from fastnn import data
+from fastnn.evaluation import evaluate
+from fastnn.recipe import Recipe, train
+
+RANDOM = np.random.default_rng(0)
+DIGITS = load_digits().images
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frames_names_reach_the_model_and_the_evaluation(frame):
+    a, b = RANDOM.normal([0, 1e5], [1, 1e4], (400, 2)).T
+    table, turned = frame({"a": a, "b": b, "y": a > 0}), frame({"b": b, "a": a})
+    for y in table["y"], frame({"y": a > 0}):
+        dataset = data.from_arrays(frame({"a": a, "b": b}), y)
+        assert dataset.columns == ("a", "b")
+    model = train(data.split(dataset), Recipe(epochs=10)).model
+    assert (model.columns, model.target_name) == (("a", "b"), "y")
+    assert evaluate(model, data.from_arrays(turned, a > 0)).accuracy > 0.95
+    with pytest.raises(ValueError, match=r"lack columns.*'a'"):
+        evaluate(model, data.from_arrays(frame({"b": b, "c": a}), a > 0))
+
+
+def test_whole_prices_are_not_taken_for_classes():
+    X, prices = RANDOM.random(500), RANDOM.integers(100, 400, 500) * 1000
+    with pytest.raises(data.DataError, match="classes or a quantity"):
+        data.from_arrays(X, prices)
+    assert data.from_arrays(X, prices, task="regression").is_regression
+
+
+def test_a_series_name_is_the_targets():
+    assert data.from_arrays([1, 2], pd.Series([3, 4], name="size")).target_name == "size"
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (np.ma.masked_equal([1, -99], -99), [0, 1], "X has masked"),
+        ([1, 2], np.ma.masked_equal([1, -99], -99), "y has masked"),
+        ([1, 2], ["a", None], "example 1 is None"),
+        ([1, 2], pd.Series(["a", None]), "example 1 is nan"),
+        (pd.DataFrame({"a": [1, 2], "b": [1, None]}), [0, 1], "example 1 .* column 'b'"),
+    ],
+)
+def test_missing_values_are_refused(X, y, message):
+    with pytest.raises(ValueError, match=message):
+        data.from_arrays(X, y)
+
+
+@pytest.mark.parametrize(
+    "images", [DIGITS, DIGITS / 16, DIGITS / 8 - 1, DIGITS[..., None], RANDOM.random((50, 8, 8))]
+)
+def test_images_are_recognised(images):
+    assert data.from_arrays(images).image_shape == (8, 8)
+
+
+@pytest.mark.parametrize(
+    "readings",
+    [
+        RANDOM.random((200, 50, 3)),
+        RANDOM.normal(size=(200, 20, 9)),
+        RANDOM.random((200, 20, 9)) * np.geomspace(1e-3, 1, 9),
+        RANDOM.random((200, 9, 20)) + 100 * np.arange(9)[:, None],
+    ],
+)
+def test_sensors_are_not_images(readings):
+    assert data.from_arrays(readings).image_shape is None
+
+
+def test_a_counter_in_an_array_has_no_influence_unless_kept():
+    X, y = np.c_[np.arange(600), RANDOM.normal(size=600)], np.arange(600) // 300
+    model = train(data.split(data.from_arrays(X, y)), Recipe(epochs=5)).model
+    assert (model.logits(X) == model.logits(X * [-7, 1])).all()
+    assert train(data.split(data.from_arrays(X, y, keep=[1])), Recipe(epochs=5)).score > 0.9
+    assert data.from_arrays(X[:, :1], y).unused == ()
