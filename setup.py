@@ -89,7 +89,7 @@ class BuildWithKernels(build_ext):
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or os.cpu_count()
-        # Were it renamed, the build would silently have one thread.
+        # Were it renamed, the build would silently lack OpenMP.
         assert THREADED_MODULE in (ext.name for ext in self.extensions)
 
     def build_extension(self, ext: Extension) -> None:
@@ -112,7 +112,7 @@ class BuildWithKernels(build_ext):
         except (CompileError, LinkError):
             if is_on("FASTNN_OPENMP"):
                 raise
-            self.warn("this compiler lacks OpenMP, so fastnn will use one thread")
+            self.warn("this compiler lacks OpenMP, so fastnn will use native threads")
             return False
         return True
 

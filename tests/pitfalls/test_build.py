@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from fastnn import build_info
 from fastnn.core import kernels
 from tests.helpers import run_python
 
@@ -15,7 +16,8 @@ def test_importing_loads_only_numpy_and_the_standard_library():
         new = [module for name, module in sys.modules.items() if name not in before]
         print({m.__name__.partition(".")[0] for m in new if getattr(m, "__file__", None)})
     """)
-    assert ast.literal_eval(printed) - sys.stdlib_module_names <= {"fastnn", "numpy"}
+    allowed = {"fastnn", "numpy"} | (set() if build_info()["openmp"] else {"threadpoolctl"})
+    assert ast.literal_eval(printed) - sys.stdlib_module_names <= allowed
 
 
 @pytest.mark.parametrize("name", kernels.instruction_sets())

@@ -27,7 +27,7 @@ from tests.pitfalls.interfaces import (
 pytestmark = pytest.mark.isolated
 needs_a_team = pytest.mark.skipif(
     fastnn.build_info()["threads"] < 2 or sys.platform != "linux",
-    reason="counts OpenMP's threads, on Linux with two cores or more",
+    reason="counts threads, on Linux with two cores or more",
 )
 FOREVER = 10**9
 LLVM_RUNTIME = ctypes.util.find_library("omp") or ctypes.util.find_library("omp5")
@@ -73,6 +73,43 @@ def test_forking_while_another_thread_trains():
                 np.testing.assert_array_equal(pool.apply(train_large, [Handle]), expected)
     finally:
         done.set()
+
+
+def test_a_child_forked_during_a_fit_trains_that_same_model(interface):
+    network, (X, y) = trained(interface, LARGE), examples(LARGE, LARGE_ROWS)
+
+    def fit_in_a_child():
+        child, status = os.fork(), 1
+        if child == 0:
+            try:
+                status = int(not np.isfinite(network.fit(X, y).parameters()).all())
+            finally:
+                os._exit(status)
+        assert os.waitpid(child, 0)[1] == 0
+        with pytest.raises(RuntimeError, match="already being trained"):
+            network.fit(X, y)
+
+    interrupt_training(network, X, y, fit_in_a_child)
+
+
+def test_a_child_forked_by_a_callback_trains_and_finishes_the_fit():
+    model, (X, y) = fastnn.MLP(LARGE), examples(LARGE, LARGE_ROWS)
+    children = []
+
+    def fork_once(_):
+        if not children:
+            children.append(os.fork())
+            if children == [0]:
+                model.fit(X, y, 1)
+
+    status = 1
+    try:
+        model.fit(X, y, 3, callback=fork_once)
+        status = 0
+    finally:
+        if children == [0]:
+            os._exit(status)
+    assert os.waitpid(children[0], 0)[1] == 0
 
 
 @pytest.mark.parametrize(
@@ -143,7 +180,7 @@ def test_omp_num_threads_is_obeyed():
 
 
 @needs_a_team
-def test_small_work_never_enters_openmp(interface):
+def test_small_work_starts_no_threads(interface):
     X, y = examples(SMALL)
     assert not starts_threads(lambda: interface(SMALL).fit(X, y).outputs(X))
 

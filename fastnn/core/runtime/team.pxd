@@ -1,17 +1,5 @@
-from libc.stdint cimport int64_t
-
 from fastnn.core.runtime.thread_tuner cimport ThreadTuner
-
-
-cdef extern from "runtime/threads.h" nogil:
-    ctypedef struct Counter:
-        pass
-
-    int64_t counter_read(Counter*)
-    void counter_write(Counter*, int64_t)
-    int64_t counter_take(Counter*, int64_t amount)
-    double seconds_now()
-    void barrier(Counter* arrivals, int rank, int size, int most_spins)
+from fastnn.core.runtime.waiting cimport Counter, barrier, counter_read, counter_take, counter_write
 
 
 cdef enum:

@@ -17,6 +17,7 @@ cdef struct Interval:
 
 cdef class ThreadTuner:
     cdef Timings timings
+    cdef int limit  # the network's own limit on threads, or 0
 
 
 cdef Interval next_interval(Timings* timings, double now, double unit_cycles) noexcept nogil

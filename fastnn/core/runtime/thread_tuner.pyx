@@ -15,7 +15,7 @@ cdef double INTERVAL_SECONDS = 8e-3
 cdef double MEMORY_SECONDS = 30e-3
 cdef double CYCLES_PER_SECOND = 4e9
 cdef double MOST_CROWDED_SECONDS = 0.25
-cdef double PAUSE_SECONDS = 5e-3  # by then OpenMP's threads are asleep
+cdef double PAUSE_SECONDS = 5e-3  # by then the team's threads are asleep
 
 # A team that has just lost badly would lose on the next network too, which may be too short-lived
 # to find out. Until this time, new tuners start on one thread. It is only a hint, so threads may
