@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import cast
 
@@ -43,9 +43,14 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
-def refuse_rows(name: str, good: NDArray[np.bool_], complaint: str) -> None:
+def refuse_rows(
+    name: str, good: NDArray[np.bool_], complaint: str, columns: Sequence[str] | None = None
+) -> None:
+    """Name the first row that is not all `good` and, given their names, its column."""
     if not good.all():
-        raise ValueError(f"row {np.argwhere(~good)[0, 0]} of {name} {complaint}")
+        row, *column = np.unravel_index(good.argmin(), good.shape)
+        where = f", in the column {columns[int(column[0])]!r}" if columns and column else ""
+        raise ValueError(f"row {row} of {name} {complaint}{where}")
 
 
 def refuse_masked(name: str, values: object) -> None:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from fastnn._utils.columns import ColumnFinder
 
+LACKS_COLUMNS = "lacks columns that the model was trained on:"
+
 # Up to this many rows, converting cell by cell is quicker than asking for each column.
 _FEW_ROWS = 16
 # Columns are interleaved this many cells at a time, so that the rows being written stay cached.
@@ -63,7 +65,7 @@ class Frame:
     def numbers(
         self,
         names: Sequence[str] | None = None,
-        complaint: str = "lacks columns that the model was trained on:",
+        complaint: str = LACKS_COLUMNS,
     ) -> NDArray[Any]:
         """These columns, or all, as a matrix of the narrowest type that holds them all.
 

@@ -1,9 +1,10 @@
 """Finds the first row of some inputs that holds NaN or infinity, once converted and scaled."""
 
 cimport numpy as cnp
+from libc.math cimport isfinite
 
-from fastnn.core.inputs cimport Inputs
-from fastnn.core.kernels cimport InputView, Kernels, ceil_div, element, padded
+from fastnn.core.inputs cimport Inputs, SparseRow
+from fastnn.core.kernels cimport InputView, Kernels, RowIndices, ceil_div, element, padded
 from fastnn.core.runtime.team cimport (
     BARRIER_CYCLES, Member, Task, Threads, counter_read, counter_write, run, take_unit
 )
@@ -49,7 +50,7 @@ cdef bint are_finite(Inputs inputs, Threads threads, Py_ssize_t first, Py_ssize_
 
 
 def check_finite(Inputs inputs not None, Threads threads=None):
-    """Raise, naming the first such row, if there is one. Without `threads`, one does the work."""
+    """Raise, naming the first such row and its column, if there is one."""
     cdef Py_ssize_t first = 0, end = inputs.rows, middle
     if inputs.always_finite or are_finite(inputs, threads, first, end):
         return
@@ -61,5 +62,18 @@ def check_finite(Inputs inputs not None, Threads threads=None):
             end = middle
     raise ValueError(
         f"row {first} of the input holds NaN, infinity or a value too large for "
-        f"{inputs.reader.dtype}"
+        f"{inputs.reader.dtype}, in the column {column_at_fault(inputs, first)!r}"
     )
+
+
+cdef column_at_fault(Inputs inputs, Py_ssize_t number):
+    """The name, or else the number, of a row's first column that is not finite."""
+    cdef SparseRow row = SparseRow.__new__(SparseRow, inputs)
+    cdef const void* values = row.nonzeros.value
+    cdef bint single = inputs.kernels.element_bytes == sizeof(float)
+    cdef Py_ssize_t k
+    row.read(RowIndices(NULL, number, inputs.rows))
+    for k in range(1, row.count):
+        if not isfinite((<const float*>values)[k] if single else (<const double*>values)[k]):
+            column = row.nonzeros.index[k] - 1
+            return column if inputs.column_names is None else inputs.column_names[column]

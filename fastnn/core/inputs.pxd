@@ -22,6 +22,7 @@ cdef class Inputs:
     cdef const Kernels* kernels
     cdef readonly Reader reader
     cdef readonly Py_ssize_t rows
+    cdef public object column_names  # for messages; may be None
     cdef Py_ssize_t longest_row  # the most non-zeros that a row can have, once scaled
     cdef tuple arrays            # all that `view` points into
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ class Reader:
 class Inputs:
     reader: Reader
     rows: int
+    column_names: Sequence[str] | None
     def __init__(
         self,
         reader: Reader,

@@ -59,7 +59,8 @@ cdef class Reader:
         offset, scale = np.asarray(offset, np.float64), np.asarray(scale, np.float64)
         factor = 1 / scale
         # The kernels take the path with an offset in double precision, which extreme scales need.
-        precise = offset.any() or not (np.abs(np.log2(np.abs(factor))) < 64).all()
+        size = np.abs(factor)
+        precise = offset.any() or ((size >= 2.0**64) | ((size > 0) & (size <= 2.0**-64))).any()
         if precise:
             self.offset = np.full(width, offset)
         if precise or (factor != 1).any():

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 
 cdef extern from "kernels.h" nogil:
     enum:
-        IDENTITY, SOFTMAX, N_ACTIVATIONS
+        IDENTITY, SOFTMAX, EXP, N_ACTIVATIONS
         SQUARED_ERROR
         STORE, SGD, MOMENTUM, ADAM
         ELEMENT_UINT8, ELEMENT_INT8, ELEMENT_UINT16, ELEMENT_INT16, ELEMENT_INT32, ELEMENT_INT64

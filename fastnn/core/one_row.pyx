@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from fastnn.core.inputs cimport Reader, element_of
 from fastnn.core.kernels cimport (
-    CACHE_LINE, InputView, Kernels, Matrix, RowIndices, SparseRows, flush_subnormals,
+    CACHE_LINE, EXP, InputView, Kernels, Matrix, RowIndices, SparseRows, flush_subnormals,
     set_float_mode,
 )
 from fastnn.core.network cimport Network, NetworkView
@@ -37,7 +37,7 @@ cdef inline Py_ssize_t row_bytes(const NetworkView* net) noexcept nogil:
 cdef bint run_row(
     const NetworkView* net, const InputView* x, int function, char* scratch, void* out
 ) noexcept nogil:
-    """Returns whether the row was finite."""
+    """Returns whether the row and its outputs were finite."""
     cdef const Kernels* kernels = net.kernels
     cdef Py_ssize_t size = row_bytes(net)
     cdef Matrix values = Matrix(scratch, 0)
@@ -60,9 +60,12 @@ cdef bint run_row(
         )
     kernels.gather_sparse(x, &only_row, 0, 1, &worker.layers[0].nonzeros, values.data)
     forward(&worker, 1, Dropout(NULL, 0))
-    kernels.apply(function, values, Matrix(out, 0), net.layers[net.depth - 1].fan_out, 0, 1)
+    width = net.layers[net.depth - 1].fan_out
+    kernels.apply(function, values, Matrix(out, 0), width, 0, 1)
     # Checked last: straight after the gather, these loads would stall on its unaligned stores.
-    return kernels.all_finite_sparse(&worker.layers[0].nonzeros, 0, 1)
+    return kernels.all_finite_sparse(&worker.layers[0].nonzeros, 0, 1) and kernels.all_finite(
+        values if function != EXP else Matrix(out, 0), width, 0, 1
+    )
 
 
 def forward_row(Network network not None, Reader reader not None, x, int function):

@@ -1,9 +1,10 @@
-"""Runs any number of rows forward, a chunk at a time, refusing those that are not finite."""
+"""Runs any number of rows forward, a chunk at a time, refusing inputs and outputs that are not
+finite."""
 
 cimport numpy as cnp
 
 from fastnn.core.inputs cimport Inputs
-from fastnn.core.kernels cimport InputView, Matrix, RowIndices, element
+from fastnn.core.kernels cimport IDENTITY, InputView, Kernels, Matrix, RowIndices, element
 from fastnn.core.network cimport Network
 from fastnn.core.passes.forward cimport Dropout, forward
 from fastnn.core.passes.gather cimport gather
@@ -22,12 +23,18 @@ from fastnn.core.kernels import FUNCTIONS
 cnp.import_array()
 
 
+class NonFiniteOutputs(ValueError):
+    """A network gave NaN or infinity for a row of finite inputs."""
+
+
 cdef struct Job:
     const Worker* workers
     const InputView* inputs
-    bint check    # for rows that are not finite
-    int function  # that follows the last layer
-    Matrix out
+    bint check_inputs
+    int function       # that follows the last layer run
+    int first_kept     # the outputs of the layers from this one on are kept
+    Matrix* outs       # per layer kept; row 0 is for the input's row `first`
+    Py_ssize_t first
 
 
 cdef void predict_chunk(
@@ -36,16 +43,26 @@ cdef void predict_chunk(
     cdef const Job* job = <Job*>task.context
     cdef Py_ssize_t rows = min(task.unit, task.total - start)
     cdef RowIndices indices = RowIndices(NULL, start, task.total)
-    cdef Matrix out = job.out
-    if not gather(worker, job.inputs, &indices, rows, likely_next, job.check):
-        counter_write(&task.failed, True)
+    cdef bint finite = gather(worker, job.inputs, &indices, rows, likely_next, job.check_inputs)
     forward(worker, rows, Dropout(NULL, 0))
     begin_stage(&worker.me, True)
-    out.data = element(worker.net.kernels, out.data, start * out.stride)
-    worker.net.kernels.apply(
-        job.function, worker.layers[worker.plan.depth - 1].outputs, out, out.stride,
-        first_own(&worker.me, rows), end_of_own(&worker.me, rows),
-    )
+    for number in range(job.first_kept, worker.plan.depth):
+        finite &= copy_out(job, worker, number, start, rows)
+    if not finite:
+        counter_write(&task.failed, True)
+
+
+cdef bint copy_out(
+    const Job* job, const Worker* worker, int number, Py_ssize_t start, Py_ssize_t rows
+) noexcept nogil:
+    """Write this thread's rows of one layer's outputs. Returns whether they are finite."""
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef Py_ssize_t first = first_own(&worker.me, rows), end = end_of_own(&worker.me, rows)
+    cdef Matrix out = job.outs[number - job.first_kept]
+    out.data = element(kernels, out.data, (start - job.first) * out.stride)
+    kernels.apply(job.function, worker.layers[number].outputs, out, out.stride, first, end)
+    written = Matrix(element(kernels, out.data, first * out.stride), 0)
+    return kernels.all_finite(written, (end - first) * out.stride, 0, 1)
 
 
 cdef void predict_together(Task* task, Member* me) noexcept nogil:
@@ -66,28 +83,50 @@ cdef void predict_apart(Task* task, Member* me) noexcept nogil:
         start = take_unit(task, me)
 
 
-def predict(Network network not None, Inputs inputs not None, function="identity", depth=None):
-    """`function` of what the first `depth` layers give, or all of them, for each row."""
-    cdef int layers = network.view.depth if depth is None else depth
-    if not 0 < layers <= network.view.depth:
-        raise ValueError(f"the network has {network.view.depth} layers, not {layers}")
-    cdef Py_ssize_t rows = inputs.rows, width = network.view.layers[layers - 1].fan_out
-    cdef cnp.ndarray out = np.empty((rows, width), network.dtype)
-    if rows == 0:
-        return out
-    cdef Plan plan = plan_prediction(network, inputs, rows, layers)
+cdef list run_rows(
+    Network network, Inputs inputs, Py_ssize_t first, Py_ssize_t end, int first_kept, int depth,
+    int function,
+):
+    """The outputs of the layers [first_kept, depth), for the rows [first, end)."""
+    cdef Py_ssize_t rows = end - first
+    widths = network.sizes[1 + first_kept:1 + depth]
+    cdef list outs = [np.empty((rows, width), network.dtype) for width in widths]
+    if rows == 0 or not outs:
+        return outs
+    cdef cnp.ndarray matrices = np.empty(len(outs) * sizeof(Matrix), np.uint8), out
+    for number, out in enumerate(outs):
+        (<Matrix*>matrices.data)[<int>number] = Matrix(out.data, out.shape[1])
+    cdef Plan plan = plan_prediction(network, inputs, rows, depth)
     cdef Workspace workspace = Workspace.__new__(Workspace, plan, False)
     cdef Job job = Job(
-        workspace.workers, &inputs.view, not inputs.always_finite, FUNCTIONS[function],
-        Matrix(out.data, width),
+        workspace.workers, &inputs.view, not inputs.always_finite, function, first_kept,
+        <Matrix*>matrices.data, first,
     )
     cdef int team_size = plan.view.threads
     cdef Task task
     task.work = predict_together if plan.view.cooperative else predict_apart
-    task.context, task.done, task.total = &job, 0, rows
+    task.context, task.done, task.total = &job, first, end
     task.unit, task.row_cycles = plan.view.chunk_rows, plan.view.row_cycles
     run(&task, team_size, network.threads.tuner("predict", rows * task.row_cycles, team_size))
     if counter_read(&task.failed):
         check_finite(inputs, network.threads)
-        raise ValueError("the input changed while it was being read")
-    return out
+        cause = "an input is too large" if network.is_finite() else "so is one of its weights"
+        raise NonFiniteOutputs(f"the model's outputs are NaN or infinite: {cause}")
+    return outs
+
+
+def predict(
+    Network network not None, Inputs inputs not None, function="identity", Py_ssize_t first=0,
+    end=None,
+):
+    """`function` of the logits, for the rows from `first` up to `end`, or to the last."""
+    cdef int depth = network.view.depth
+    end = inputs.rows if end is None else min(end, inputs.rows)
+    if not 0 <= first <= end:
+        raise ValueError(f"the inputs have no row {first}")
+    return run_rows(network, inputs, first, end, depth - 1, depth, FUNCTIONS[function])[0]
+
+
+def hidden_outputs(Network network not None, Inputs inputs not None):
+    """The outputs of every hidden layer."""
+    return run_rows(network, inputs, 0, inputs.rows, 0, network.view.depth - 1, IDENTITY)

@@ -39,20 +39,21 @@ cdef class Targets:
                 raise ValueError(f"there must be one weight for each of the {self.rows} rows")
             self.view.weights = <double*>self.weights.data
 
-    def mean_loss(self, logits):
-        """The loss of these logits, averaged over the rows with their weights."""
-        cdef cnp.ndarray z = np.ascontiguousarray(logits, self.dtype), losses = np.empty(self.rows)
+    def total_loss(self, logits, Py_ssize_t first=0):
+        """The loss of these logits, for the rows from `first` on, summed with their weights."""
+        cdef cnp.ndarray z = np.ascontiguousarray(logits, self.dtype)
         cdef const Kernels* kernels = kernels_for(z.itemsize)
-        cdef Py_ssize_t width = self.view.width, stride = padded(kernels, width), row
-        cdef cnp.ndarray d_logits = np.empty(min(self.rows, LOSS_ROWS) * stride, z.dtype)
+        cdef Py_ssize_t rows = len(z), width = self.view.width, stride = padded(kernels, width), row
+        cdef cnp.ndarray losses = np.empty(rows)
+        cdef cnp.ndarray d_logits = np.empty(min(rows, LOSS_ROWS) * stride, z.dtype)
         cdef RowIndices indices = RowIndices(NULL, 0, self.rows)
-        if np.shape(z) != (self.rows, width):
+        if np.shape(z) != (rows, width) or not 0 <= first <= self.rows - rows:
             raise ValueError("the logits and the targets differ in shape")
-        for row in range(0, self.rows, LOSS_ROWS):
-            indices.first = row
+        for row in range(0, rows, LOSS_ROWS):
+            indices.first = first + row
             kernels.loss_and_gradient(
-                &self.view, &indices, 0, min(self.rows - row, LOSS_ROWS),
+                &self.view, &indices, 0, min(rows - row, LOSS_ROWS),
                 Matrix(element(kernels, z.data, row * width), width), 1,
                 Matrix(d_logits.data, stride), <double*>losses.data + row,
             )
-        return float(losses.sum() / (self.rows if self.weights is None else self.weights.sum()))
+        return float(losses.sum())

@@ -2,9 +2,10 @@
 
 import math
 from numbers import Real
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fastnn.mlp.inputs import numeric_array
 
@@ -15,7 +16,7 @@ def finite_number(name: str, value: object) -> float:
     return float(value)
 
 
-def read_targets(y: ArrayLike, rows: int, width: int) -> NDArray[np.float64]:
+def read_targets(y: Any, rows: int, width: int) -> NDArray[np.float64]:
     """`y` as a matrix. It may be a vector if there is one row or one column."""
     if rows == 0:
         raise ValueError("X has no rows")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.checks import refuse_rows, whole_number
-from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.frames import as_frame
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import own_attributes, public, unversioned, versioned
 from fastnn.core.finite import check_finite
@@ -236,11 +236,12 @@ def _check_targets(targets: NDArray[np.float64]) -> None:
 
 
 def _by_name(what: str, table: Any, names: tuple[Name, ...]) -> Any:
-    """A data frame's columns in the order of `names`, if it uses any of them."""
-    if not hasattr(table, "columns"):
+    """A data frame's columns in the order of `names`. A single column, or columns that are only
+    numbered, need not have them."""
+    if (frame := as_frame(table, what)) is None:
         return table
-    finder = ColumnFinder(list(table.columns))
-    if not any(name in finder for name in names if isinstance(name, str)):
-        return table
-    finder.find_all(names, f"{what} lacks the columns")
-    return table[list(names)]
+    wanted = [str(name) for name in names]
+    is_unnamed = frame.names == tuple(map(str, range(len(names)))) or len(names) == 1
+    if is_unnamed and set(wanted).isdisjoint(frame.names):
+        return frame.numbers()
+    return frame.numbers(wanted, "lacks the columns")

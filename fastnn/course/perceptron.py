@@ -15,7 +15,7 @@ from fastnn.core.inputs import Reader
 from fastnn.course._perceptron import learn, sums
 from fastnn.course.common import finite_number, read_targets
 from fastnn.limits import check_sizes
-from fastnn.mlp.inputs import column_names, numeric_array, read_inputs
+from fastnn.mlp.inputs import engine_inputs, numeric_array, read_inputs, read_matrix
 from fastnn.mlp.training import Guard
 
 
@@ -117,8 +117,8 @@ class Perceptron:
         epochs = whole_number("epochs", epochs)
         rate = non_negative("learning_rate", learning_rate)
         with exclusive(self):
-            columns = self.columns or column_names(X)
-            inputs, _ = read_inputs(self._reader, X, columns, shuffled=True)
+            matrix = read_matrix(X, self._reader.width, self.columns, shuffled=True)
+            inputs, columns = engine_inputs(self._reader, matrix), matrix.columns
             labels = read_targets(y, inputs.rows, 1)
             refuse_rows("y", np.abs(labels) == 1, "is not -1 or 1; for 0 and 1, pass 2 * y - 1")
             check_finite(inputs)

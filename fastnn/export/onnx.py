@@ -32,8 +32,9 @@ _OPERATORS = {
 def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
     """Write `model` as an ONNX file, atomically, with its scaling and its labels.
 
-    The graph takes `inputs`, any number of unscaled rows in the model's dtype. It gives `outputs`,
-    as `model.forward` does, and for a classifier also `labels`, as `model.predict` does.
+    The graph takes `inputs`, any number of unscaled rows: in the model's dtype, or in float64 if
+    the input scaling needs that. It gives `outputs`, as `model.forward` does, and for a classifier
+    also `labels`, as `model.predict` does.
 
     Parameters
     ----------
@@ -47,18 +48,18 @@ def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
     ValueError
         If the weights take more than 2 GB, which ONNX cannot hold in one file.
     """
+    if not isinstance(model, MLP):
+        hint = ": pass its `mlp_`" if hasattr(type(model), "mlp_") else ""
+        raise TypeError(f"only a fastnn.MLP can be exported, not a {type(model).__name__}{hint}")
+    model._require_finite("export")
     if sum(array.nbytes for array in [*model.weights, *model.biases]) > MAX_WEIGHT_BYTES:
         raise ValueError("cannot export the model: an ONNX file holds at most 2 GB of weights")
     graph = _Graph(model.dtype)
-    graph.declare(graph.inputs, INPUT, model.dtype, model.sizes[0])
-    logits = _add_layers(graph, model, _add_scaling(graph, INPUT, model.input_scaling))
-    outputs = _add_activation(graph, logits, model.output)
-    if (scaling := model.target_scaling) is not None and model.labels is None:
-        outputs = graph.add("Mul", outputs, graph.constant(scaling.scale))
-        outputs = graph.add("Add", outputs, graph.constant(scaling.offset))
-    graph.give(OUTPUT, outputs, model.dtype, model.sizes[-1])
+    logits = _add_layers(graph, model, _add_inputs(graph, model))
+    _add_outputs(graph, model, _add_activation(graph, logits, model.output))
     _add_labels(graph, model, logits)
     facts = {"columns": model.columns, "target_name": model.target_name}
+    facts["target_columns"] = model.target_columns
     content = graph.serialize({key: json.dumps(value) for key, value in facts.items() if value})
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
@@ -86,6 +87,10 @@ class _Graph:
         self.nodes.append(self.onnx.helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
+    def cast(self, value: str, source: np.dtype[Any], dtype: np.dtype[Any]) -> str:
+        to = self.onnx.helper.np_dtype_to_tensor_dtype(dtype)
+        return value if source == dtype else self.add("Cast", value, to=to)
+
     def declare(self, values: list[Any], name: str, dtype: DTypeLike, *row_shape: int) -> None:
         element = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         values.append(self.onnx.helper.make_tensor_value_info(name, element, ["rows", *row_shape]))
@@ -107,15 +112,34 @@ class _Graph:
         return bytes(model.SerializeToString())
 
 
-def _add_scaling(graph: _Graph, X: str, scaling: Scaling | None) -> str:
+def _unscaled_dtype(graph: _Graph, scaling: Scaling | None) -> np.dtype[Any]:
+    return np.dtype(np.float64) if scaling and scaling.needs_float64 else graph.dtype
+
+
+def _add_inputs(graph: _Graph, model: MLP) -> str:
+    """Declare the inputs, and return them scaled."""
+    scaling, X = model.input_scaling, INPUT
+    dtype = _unscaled_dtype(graph, scaling)
+    graph.declare(graph.inputs, INPUT, dtype, model.sizes[0])
     if scaling is None:
         return X
-    # float32 would round a large offset, such as a year, so its remainder is subtracted as well.
-    rounded = np.asarray(scaling.offset, graph.dtype)
+    # float32 would round an offset such as a year's, so its remainder is subtracted as well.
+    rounded = np.asarray(scaling.offset, dtype)
     for part in rounded, scaling.offset - rounded.astype(np.float64):
         if np.any(part):
-            X = graph.add("Sub", X, graph.constant(part))
-    return graph.add("Div", X, graph.constant(scaling.scale))
+            X = graph.add("Sub", X, graph.constant(part, dtype))
+    X = graph.add("Mul", X, graph.constant(1 / scaling.scale, dtype))
+    return graph.cast(X, dtype, graph.dtype)
+
+
+def _add_outputs(graph: _Graph, model: MLP, outputs: str) -> None:
+    scaling = model.target_scaling if model.labels is None else None
+    dtype = _unscaled_dtype(graph, scaling)
+    if scaling is not None:
+        outputs = graph.cast(outputs, graph.dtype, dtype)
+        outputs = graph.add("Mul", outputs, graph.constant(scaling.scale, dtype))
+        outputs = graph.add("Add", outputs, graph.constant(scaling.offset, dtype))
+    graph.give(OUTPUT, outputs, dtype, model.sizes[-1])
 
 
 def _add_layers(graph: _Graph, model: MLP, X: str) -> str:

@@ -144,8 +144,9 @@ def _check_description(description: dict[str, Any]) -> None:
             raise ValueError(f"the labels take more than the limit of {MAX_LABEL_BYTES >> 20} MiB")
     if (shape := description["image_shape"]) is not None and list(map(type, shape)) != [int, int]:
         raise ValueError("image_shape must be two whole numbers")
-    for key, kind in ("columns", list), ("target_name", str), ("notes", dict):
-        if description[key] is not None and not isinstance(description[key], kind):
+    kinds = {"columns": list, "target_columns": list, "target_name": str, "notes": dict}
+    for key, kind in kinds.items():
+        if description.get(key) is not None and not isinstance(description[key], kind):
             raise ValueError(f"{key} must be a {kind.__name__}")
 
 

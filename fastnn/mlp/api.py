@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastnn._utils.checks import dropout_rates, non_negative, whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import public
+from fastnn.core.inputs import Inputs
 from fastnn.core.kernels import FUNCTIONS
 from fastnn.core.one_row import forward_row
-from fastnn.core.predict import predict
+from fastnn.core.predict import hidden_outputs, predict
 from fastnn.mlp import storage
-from fastnn.mlp.batches import Examples
+from fastnn.mlp.batches import Examples, output_blocks
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
 from fastnn.mlp.inputs import read_inputs
@@ -67,6 +69,7 @@ class MLP(Model):
         self.n_threads = n_threads
         seed = None if seed is None else whole_number("seed", seed, least=0)
         self._trainer_state.random.state = initialize(self._network, self.activations, seed)
+        self._initial_checksum = self._checksum()
 
     def fit(
         self,
@@ -90,6 +93,9 @@ class MLP(Model):
         progress: bool = False,
     ) -> History:
         """Train, continuing from where any earlier fit ended.
+
+        A fresh model without a scaling sets one itself, if the inputs or a regression's targets
+        are too far from unit scale to learn from.
 
         Parameters
         ----------
@@ -147,6 +153,8 @@ class MLP(Model):
                 class_weight=class_weight,
                 label_smoothing=label_smoothing,
                 shuffled=shuffle,
+                training=True,
+                auto_scale=self._is_fresh(),
             )
             held_out = validation and examples.for_validation(*validation)
             batch_size, epochs = batch_and_epochs(examples.rows, batch_size, epochs)
@@ -164,7 +172,8 @@ class MLP(Model):
                 l2=l2,
                 weight_decay=weight_decay,
             )
-            self._head, self._columns = examples.head, examples.columns
+            self._head, self._features = examples.head, examples.features
+            self._initial_checksum = None
             with self._observers(epochs, early_stopping, progress, callback) as observers:
                 return run_epochs(descent, epochs, plan, held_out or None, observers)
 
@@ -183,28 +192,39 @@ class MLP(Model):
 
     def forward(self, X: Any) -> NDArray[Any]:
         """The outputs: a row for each row of `X`, or a vector for a vector."""
-        outputs = forward_row(self._network, self._reader, X, self._output_code)
+        outputs = forward_row(self._network, self._features.reader, X, self._output_code)
         if outputs is None:
             outputs = self._run(X, self._head.output)
         return outputs if self._head.scaling is None else self._head.unscaled(outputs)
 
     def logits(self, X: Any) -> NDArray[Any]:
         """The last layer's sums, before the output function."""
-        logits = forward_row(self._network, self._reader, X, _IDENTITY)
+        logits = forward_row(self._network, self._features.reader, X, _IDENTITY)
         return self._run(X, "identity") if logits is None else logits
 
     def hidden(self, X: Any) -> list[NDArray[Any]]:
         """Each hidden layer's outputs."""
-        return [self._run(X, "identity", depth) for depth in range(1, len(self.sizes) - 1)]
-
-    def _run(self, X: Any, function: str, depth: int | None = None) -> NDArray[Any]:
-        inputs, single = read_inputs(self._reader, X, self._columns)
-        result = predict(self._network, inputs, function, depth)
-        return result[0] if single else result
+        inputs, single = self._read(X)
+        return [rows[0] if single else rows for rows in hidden_outputs(self._network, inputs)]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The labels that fit saw; 0 or 1 per output for multilabel targets; or values."""
-        return self._head.predictions(self.logits(X))
+        head, function = self._head, self._head.answer_function
+        outputs = forward_row(self._network, self._features.reader, X, FUNCTIONS[function])
+        if outputs is not None:
+            return head.predictions(head.answers(outputs))
+        inputs, single = self._read(X)
+        blocks = [head.answers(block) for block in output_blocks(self._network, inputs, function)]
+        answers = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+        return head.predictions(answers[0] if single else answers)
+
+    def _read(self, X: Any) -> tuple[Inputs, bool]:
+        return read_inputs(self._features.reader, X, self._features.columns)
+
+    def _run(self, X: Any, function: str) -> NDArray[Any]:
+        inputs, single = self._read(X)
+        result = predict(self._network, inputs, function)
+        return result[0] if single else result
 
     def evaluate(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -269,6 +289,15 @@ def from_parameters(
     Model.__init__(model, sizes, activation, loss, None, dtype)
     model.weights, model.biases = weights, biases
     return model
+
+
+def largest_outputs(model: MLP, X: Any) -> NDArray[np.intp]:
+    """The number of each row's largest logit, without holding them all."""
+    logits = forward_row(model._network, model._features.reader, X, _IDENTITY)
+    if logits is not None:
+        return np.asarray(logits.argmax(axis=-1))
+    blocks = output_blocks(model._network, model._read(X)[0], "identity")
+    return np.concatenate([logits.argmax(axis=1) for logits in blocks])
 
 
 def _check_parts(

@@ -1,26 +1,41 @@
 """A checked set of examples, from which the engine draws its batches."""
 
 import copy
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from fastnn._utils.checks import non_negative, refuse_rows
+from fastnn._utils.checks import non_negative
+from fastnn.core import kernels
 from fastnn.core.finite import check_finite
-from fastnn.core.kernels import all_finite
-from fastnn.core.predict import predict
+from fastnn.core.inputs import Inputs
+from fastnn.core.network import Network
+from fastnn.core.predict import NonFiniteOutputs, predict
 from fastnn.core.targets import Targets
+from fastnn.mlp import auto_scaling
 from fastnn.mlp.head import ClassWeight
-from fastnn.mlp.inputs import column_names, read_inputs
+from fastnn.mlp.inputs import Matrix, engine_inputs, read_matrix
 from fastnn.mlp.model import Model
+
+# Prediction holds about this many outputs at once, however many rows and classes there are.
+_BLOCK_OUTPUTS = 2**22
+
+
+def output_blocks(network: Network, inputs: Inputs, function: str) -> Iterator[NDArray[Any]]:
+    """`function` of the logits, for consecutive blocks of rows."""
+    rows = max(_BLOCK_OUTPUTS // network.sizes[-1], 24)
+    for first in range(0, max(inputs.rows, 1), rows):
+        yield predict(network, inputs, function, first, first + rows)
 
 
 class Examples:
     """Inputs, targets and weights for a model. Making them changes nothing in it.
 
-    `head` and `columns` are the model's, with the labels that `y` shows and the names that `X` has
-    if the model had none. Unless `by_name`, a data frame is read by position.
+    `features` and `head` are the model's. For `training` they gain what the model lacks: the column
+    names and labels that the data shows and, with `auto_scale`, a scaling if the data needs one.
     """
 
     def __init__(
@@ -33,54 +48,78 @@ class Examples:
         class_weight: ClassWeight = None,
         label_smoothing: float = 0.0,
         shuffled: bool = False,
-        by_name: bool = True,
+        training: bool = False,
+        auto_scale: bool = False,
     ) -> None:
         self.network, self.trainer_state = model._network, model._trainer_state
-        self.reader, self.head = model._reader, model._head
-        self.columns = (model.columns or column_names(X)) if by_name else None
-        self._read(X, y, sample_weight, class_weight, label_smoothing, shuffled)
+        self.features, self.head = model._features, model._head
+        matrix = self._read(X, y, training, shuffled)
+        if auto_scale:
+            self._choose_scalings(matrix)
+        self._prepare(matrix, sample_weight, class_weight, label_smoothing)
 
     def for_validation(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> "Examples":
-        """Other examples for the same network, labels and columns."""
+        """Other examples for the same network, labels, columns and scalings."""
         others = copy.copy(self)
         try:
-            others._read(X, y, sample_weight)
+            others._prepare(others._read(X, y), sample_weight)
         except ValueError as error:
             raise ValueError(f"in the validation data, {error}") from None
         return others
 
     def evaluate(self) -> tuple[float, float]:
-        """The network's loss and score on these examples."""
-        logits = predict(self.network, self.inputs)
-        return self.targets.mean_loss(logits), self.head.score(logits, self.y, self.weights)
+        """The network's mean loss on these examples, and the score of its predictions."""
+        head, loss, first, answers = self.head, 0.0, 0, []
+        for logits in output_blocks(self.network, self.inputs, "identity"):
+            loss, first = loss + self.targets.total_loss(logits, first), first + len(logits)
+            outputs = logits if head.classifies else kernels.apply(head.output, logits)
+            answers.append(head.answers(outputs))
+        total_weight = self.rows if self.weights is None else float(self.weights.sum())
+        return loss / total_weight, head.score(np.concatenate(answers), self.y, self.weights)
 
-    def _read(
+    def validate(self) -> tuple[float, float]:
+        """As `evaluate`, but an epoch whose outputs overflow is merely a bad one."""
+        try:
+            return self.evaluate()
+        except NonFiniteOutputs:
+            return math.nan, math.nan
+
+    def _read(self, X: Any, y: ArrayLike, training: bool = False, shuffled: bool = False) -> Matrix:
+        # Training takes its first frame's own order, which later arrays are sure to have as well.
+        names = self.features.fixed_columns if training else self.features.columns
+        matrix = read_matrix(X, self.network.sizes[0], names, shuffled=shuffled)
+        self.rows: int = matrix.values.shape[0]
+        if self.rows == 0:
+            raise ValueError("X has no rows")
+        if training and names is None and matrix.values.shape[1] == self.network.sizes[0]:
+            self.features = self.features.with_columns(matrix.columns or self.features.columns)
+        self.head, self.y = self.head.encode(y, self.rows, may_learn=training)
+        return matrix
+
+    def _choose_scalings(self, matrix: Matrix) -> None:
+        if self.features.scaling is None:
+            engine_inputs(self.features.reader, matrix)  # refuses a wrong shape or structure
+            self.features = self.features.with_scaling(auto_scaling.for_inputs(matrix.values))
+        head = self.head
+        if head.scaling is None and not head.classifies and head.output in ("identity", "exp"):
+            self.head = head.with_scaling(auto_scaling.for_targets(self.y, head.loss))
+
+    def _prepare(
         self,
-        X: Any,
-        y: ArrayLike,
+        matrix: Matrix,
         sample_weight: ArrayLike | None,
         class_weight: ClassWeight = None,
         label_smoothing: float = 0.0,
-        shuffled: bool = False,
     ) -> None:
-        dtype = self.network.dtype
-        self.inputs, _ = read_inputs(self.reader, X, self.columns, shuffled=shuffled)
-        self.rows = self.inputs.rows
-        if self.rows == 0:
-            raise ValueError("X has no rows")
-        head, self.y = self.head.encode(y, self.rows)
-        if self.y.ndim == 2:
-            with np.errstate(over="ignore"):
-                self.y = np.ascontiguousarray(self.y, dtype)
-            if not all_finite(self.y):
-                complaint = f"holds NaN, infinity or a value too large for {dtype}"
-                refuse_rows("y", np.isfinite(self.y), complaint)
+        head, dtype = self.head, self.network.dtype
+        self.inputs = engine_inputs(self.features.reader, matrix)
+        y = head.for_engine(self.y, dtype)
         if non_negative("label_smoothing", label_smoothing, below=1) and not head.classifies:
             raise ValueError("label_smoothing is for classification")
-        self.head, self.weights = head, head.row_weights(self.y, sample_weight, class_weight)
+        self.weights = head.row_weights(self.y, sample_weight, class_weight)
         check_finite(self.inputs, self.network.threads)
         self.targets = Targets(
-            head.width, dtype, head.loss, head.output, self.y, self.weights, label_smoothing
+            head.width, dtype, head.loss, head.output, y, self.weights, label_smoothing
         )

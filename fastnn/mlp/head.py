@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn._utils.checks import refuse_rows
+from fastnn._utils.checks import refuse_masked, refuse_rows
+from fastnn._utils.frames import as_frame
 from fastnn._utils.metrics import r_squared
 from fastnn.core import kernels
 from fastnn.mlp.inputs import numeric_array
-from fastnn.mlp.scaling import Scaling
+from fastnn.mlp.scaling import Scaling, fitted_to
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
@@ -28,6 +30,7 @@ class Head:
     width: int
     labels: NDArray[Any] | None = None
     scaling: Scaling | None = None
+    columns: tuple[str, ...] | None = None  # by which a data frame of several targets is matched
 
     @property
     def gives_probabilities(self) -> bool:
@@ -44,16 +47,34 @@ class Head:
     def with_labels(self, labels: ArrayLike | None) -> Self:
         if labels is None:
             return replace(self, labels=None)
+        refuse_masked("labels", labels)
         array = _label_array(np.array(labels))
         if array.shape != (self.n_classes,) or len(np.unique(array)) != self.n_classes:
             raise ValueError(f"labels must be {self.n_classes} distinct values")
         array.flags.writeable = False
         return replace(self, labels=array)
 
-    def encode(self, y: ArrayLike, rows: int) -> tuple[Self, NDArray[Any]]:
-        """This head with the labels that `y` shows, and y as output numbers or scaled targets."""
-        array = np.asarray(y)
-        if array.dtype.kind == "U" and array is not y:  # NumPy turns a NaN among text into "nan"
+    def with_scaling(self, scaling: Scaling | None) -> Self:
+        if scaling is not None and self.classifies:
+            raise ValueError("target_scaling is for regression")
+        scaling = fitted_to("target_scaling", scaling, self.width, self.columns)
+        if scaling is not None and np.isinf(scaling.scale).any():  # a target cannot be ignored
+            scale = np.where(np.isinf(scaling.scale), 1, scaling.scale)
+            scaling = Scaling(scaling.offset, scale, scaling.columns)
+        return replace(self, scaling=scaling)
+
+    def with_columns(self, columns: tuple[str, ...] | None) -> Self:
+        return replace(self, columns=columns).with_scaling(self.scaling)
+
+    def encode(self, y: Any, rows: int, may_learn: bool) -> tuple[Self, NDArray[Any]]:
+        """y as a vector of output numbers, or as a matrix of targets before any scaling.
+
+        If it `may_learn`, the head that comes back has the labels or the column names that y shows,
+        unless it had some. Otherwise a head without labels takes only the numbers of its outputs.
+        """
+        head, array = self._read(y)
+        head = head if may_learn else self
+        if array.dtype.kind == "U" and isinstance(y, list | tuple):  # NumPy turns NaN into "nan"
             array = np.asarray(y, object)
         if array.ndim == 2 and array.shape[1] == 1:
             array = array[:, 0]
@@ -64,11 +85,22 @@ class Head:
         if len(array) != rows:
             raise ValueError(f"X has {rows} rows, but y has {len(array)}")
         if array.ndim == 2 or not self._are_labels(array):
-            return self, self._scaled(array.reshape(rows, -1))
+            return head, head._values(array.reshape(rows, -1))
         array = _label_array(array)
-        head = self if self.labels is not None else self._labelled_by(array)
+        head = self if self.labels is not None else self._labelled_by(array, may_learn)
         numbers = head._numbers_of(array)
         return head, numbers[:, None] if self.width == 1 else numbers
+
+    def _read(self, y: Any) -> tuple[Self, NDArray[Any]]:
+        refuse_masked("y", y)
+        frame = as_frame(y, "y")
+        if frame is None:
+            return self, np.asarray(y)
+        if len(frame.names) == 1:
+            return self, frame.column(0)
+        values = frame.numbers(self.columns)
+        is_named = self.columns is not None or len(frame.names) != self.width
+        return self if is_named else self.with_columns(frame.names), values
 
     def _are_labels(self, y: NDArray[Any]) -> bool:
         if self.labels is None and (self.scaling is not None or self.loss == "poisson"):
@@ -78,12 +110,19 @@ class Head:
         soft = y.dtype.kind == "f" and ((y > 0) & (y < 1)).any() and ((y >= 0) & (y <= 1)).all()
         return not soft
 
-    def _labelled_by(self, y: NDArray[Any]) -> Self:
+    def _labelled_by(self, y: NDArray[Any], may_learn: bool) -> Self:
         n = self.n_classes
         if y.dtype.kind in "iuf" and y.min() >= 0 and y.max() < n and _are_whole(y):
             dtype = np.promote_types(y.dtype, np.min_scalar_type(n - 1))
             return self.with_labels(np.arange(n, dtype=y.dtype if n <= 128 else dtype))
-        labels = np.array([False, True]) if y.dtype == bool and n == 2 else np.unique(y)
+        if y.dtype == bool and n == 2:
+            return self.with_labels([False, True])
+        labels = np.unique(y)
+        if not may_learn:  # numbered anew by each call, one label would mean different outputs
+            raise ValueError(
+                f"y has labels from {labels[0].item()!r} to {labels[-1].item()!r}, which are out "
+                f"of range: until fit or `labels` gives the model labels, they are 0 to {n - 1}"
+            )
         if len(labels) != n:
             raise ValueError(
                 f"y has {len(labels)} distinct labels, from {labels[0].item()!r} to "
@@ -112,7 +151,7 @@ class Head:
             )
         return numbers
 
-    def _scaled(self, y: NDArray[Any]) -> NDArray[Any]:
+    def _values(self, y: NDArray[Any]) -> NDArray[Any]:
         if y.shape[1] != self.width:
             raise ValueError(
                 f"y has {y.shape[1]} columns, but the network has {self.width} outputs"
@@ -120,19 +159,32 @@ class Head:
         values = numeric_array("y", y)
         if self.gives_probabilities:
             refuse_rows("y", (values >= 0) & (values <= 1), "is not a probability, from 0 to 1")
-        elif self.scaling is not None:
-            values = self.scaling.apply(values)
-        if self.loss == "poisson":
-            refuse_rows("y", ~(values < 0), "is negative, which the Poisson loss does not allow")
+        elif values.dtype.kind == "f" and not kernels.all_finite(values):
+            refuse_rows("y", np.isfinite(values), "holds NaN or infinity", self.columns)
         return values
 
-    def outputs(self, logits: NDArray[Any]) -> NDArray[Any]:
-        return self.unscaled(kernels.apply(self.output, logits))
+    def for_engine(self, y: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+        """An encoded y as the loss takes it."""
+        if y.ndim == 1:
+            return y
+        with np.errstate(over="ignore"):
+            scaled = y if self.scaling is None or self.classifies else self.scaling.apply(y)
+            values = np.ascontiguousarray(scaled, dtype)
+        if not kernels.all_finite(values):
+            refuse_rows("y", np.isfinite(values), f"is too large for {dtype}", self.columns)
+        if self.loss == "poisson":
+            refuse_rows("y", values >= 0, "is negative, which the Poisson loss does not allow")
+        return values
+
+    @cached_property
+    def _needs_float64(self) -> bool:
+        return self.scaling is not None and self.scaling.needs_float64
 
     def unscaled(self, outputs: NDArray[Any]) -> NDArray[Any]:
         if self.scaling is None or self.classifies:
             return outputs
-        return self.scaling.undo(outputs).astype(outputs.dtype)
+        values = self.scaling.undo(outputs)
+        return values if self._needs_float64 else values.astype(outputs.dtype)
 
     def decisions(self, logits: NDArray[Any]) -> NDArray[Any]:
         """A classifier's answers as numbers: one output's per row, or 0 or 1 for each output."""
@@ -140,22 +192,28 @@ class Head:
             return (logits > 0).astype(np.int64)
         return np.asarray(logits.argmax(axis=-1))
 
-    def predictions(self, logits: NDArray[Any]) -> NDArray[Any]:
-        result = self.decisions(logits) if self.classifies else self.outputs(logits)
-        if self.width == 1:
-            result = result[..., 0]
+    @property
+    def answer_function(self) -> str:
+        """What the engine should apply to the logits for `answers`."""
+        return "identity" if self.classifies else self.output
+
+    def answers(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        """A classifier's decisions, or a regression's values in the targets' units."""
+        return self.decisions(outputs) if self.classifies else self.unscaled(outputs)
+
+    def predictions(self, answers: NDArray[Any]) -> NDArray[Any]:
+        result = answers[..., 0] if self.width == 1 else answers
         return result[()] if self.labels is None else self.labels[result]
 
-    def score(self, logits: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None) -> float:
+    def score(self, answers: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None) -> float:
         """Accuracy, or R² averaged over the outputs, against an encoded y."""
-        if self.classifies:
-            decided = self.decisions(logits)
-            if decided.ndim == 2:
-                right = (decided == (y > 0.5)).all(axis=1)
-            else:
-                right = decided == (y if y.ndim == 1 else y.argmax(axis=1))
-            return float(np.average(right, weights=weights))
-        return r_squared(y, kernels.apply(self.output, logits), weights)
+        if not self.classifies:
+            return r_squared(y, answers, weights)
+        if answers.ndim == 2:
+            right = (answers == (y > 0.5)).all(axis=1)
+        else:
+            right = answers == (y if y.ndim == 1 else y.argmax(axis=1))
+        return float(np.average(right, weights=weights))
 
     def row_weights(
         self, y: NDArray[Any], sample_weight: ArrayLike | None, class_weight: ClassWeight = None

@@ -3,45 +3,43 @@
 import copy
 import mmap
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.frames import LACKS_COLUMNS, as_frame
 from fastnn.core.inputs import Inputs, Reader, UnsortedColumns, is_readable
 
 
-def column_names(X: Any) -> tuple[str, ...] | None:
-    """A data frame's column names, if they are distinct strings."""
-    return _distinct_strings(getattr(X, "columns", ()))
+class Matrix(NamedTuple):
+    """What a user passed as X, as numbers that the engine can read."""
+
+    values: Any  # a 2-D array, or a CSR matrix
+    columns: tuple[str, ...] | None  # the model's names, or else a data frame's own
+    single: bool  # it was one row, given as a vector
 
 
-def _distinct_strings(values: Iterable[Any]) -> tuple[str, ...] | None:
-    names = tuple(values)
-    distinct = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    return names if names and distinct else None
-
-
-def read_inputs(
-    reader: Reader, X: Any, columns: Sequence[str] | None = None, *, shuffled: bool = False
-) -> tuple[Inputs, bool]:
-    """`X` for the engine, and whether it was a single row given as a vector.
-
-    A data frame's columns are matched to `columns` by name. `shuffled` says that the rows will be
-    read many times and out of order.
-    """
+def read_matrix(
+    X: Any, width: int, columns: tuple[str, ...] | None = None, *, shuffled: bool = False
+) -> Matrix:
+    """A data frame's columns are matched to `columns` by name. `shuffled` says that the rows will
+    be read many times and out of order."""
     if type(X) is not np.ndarray:
         sparse = sys.modules.get("scipy.sparse")  # no matrix of its kind exists unless it is loaded
         if sparse and sparse.issparse(X):
-            return _sparse_inputs(reader, X), X.ndim == 1
-        if columns is not None:
-            X = _in_order(X, columns)
+            return Matrix(_as_csr(X, width), columns, X.ndim == 1)
+        if (frame := as_frame(X)) is not None:
+            X, columns = frame.numbers(columns), columns or frame.names
+        elif columns and width > 1 and hasattr(X, "keys"):
+            X = _named_row(X, columns)
     array = numeric_array("X", X)
-    single = array.ndim == 1 and (reader.width > 1 or len(array) == 1)
+    single = array.ndim == 1 and (width > 1 or len(array) == 1)
     if array.shape == (0,):
-        array, single = array.reshape(0, reader.width), False
+        array, single = array.reshape(0, width), False
     elif array.ndim == 1:
         array = array[None] if single else array[:, None]
     if array.ndim != 2:
@@ -52,13 +50,28 @@ def read_inputs(
     # Stored by columns, every element of a shuffled row would cost a cache miss.
     if shuffled and abs(array.strides[1]) > abs(array.strides[0]) and not _is_mapped(array):
         array = np.ascontiguousarray(array)
-    return Inputs(reader, array), single
+    return Matrix(array, columns, single)
+
+
+def engine_inputs(reader: Reader, matrix: Matrix) -> Inputs:
+    values = matrix.values
+    inputs = Inputs(reader, values) if type(values) is np.ndarray else _csr_inputs(reader, values)
+    inputs.column_names = matrix.columns
+    return inputs
+
+
+def read_inputs(
+    reader: Reader, X: Any, columns: tuple[str, ...] | None = None, *, shuffled: bool = False
+) -> tuple[Inputs, bool]:
+    """`X` for the engine, and whether it was a single row given as a vector."""
+    matrix = read_matrix(X, reader.width, columns, shuffled=shuffled)
+    return engine_inputs(reader, matrix), matrix.single
 
 
 def numeric_array(name: str, values: Any) -> NDArray[Any]:
     """An array of real numbers, of a type that the kernels read."""
-    if type(values).__name__ == "MaskedArray" and values.mask.any():
-        raise ValueError(f"{name} has masked values: fill them in, or leave their rows out")
+    if type(values) is not np.ndarray:
+        refuse_masked(name, values)
     try:
         array = np.asarray(values)
         if is_readable(array):
@@ -72,13 +85,14 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
         raise ValueError(f"{name} must hold real numbers in rows of one length: {error}") from None
 
 
-def _in_order(X: Any, columns: Sequence[str]) -> Any:
-    one_named_row = len(columns) > 1 and getattr(X, "ndim", 2) == 1 and hasattr(X, "keys")
-    names = _distinct_strings(X.keys()) if one_named_row else column_names(X)
-    if names is None or names == tuple(columns):
-        return X
-    ColumnFinder(names).find_all(columns, "X lacks columns that the model was trained on:")
-    return X[list(columns)]
+def _named_row(row: Any, columns: tuple[str, ...]) -> Any:
+    """A dictionary or a pandas Series in the order of `columns`, unless its keys merely count."""
+    keys = list(row.keys())
+    if keys == list(range(len(columns))) and set(map(str, keys)).isdisjoint(columns):
+        return row
+    places = ColumnFinder(list(map(str, keys))).find_all(columns, f"X {LACKS_COLUMNS}")
+    values = list(row.values()) if isinstance(row, Mapping) else row.tolist()
+    return [values[place] for place in places]
 
 
 def _is_mapped(array: Any) -> bool:
@@ -87,12 +101,16 @@ def _is_mapped(array: Any) -> bool:
     return isinstance(array, mmap.mmap)
 
 
-def _sparse_inputs(reader: Reader, X: Any) -> Inputs:
+def _as_csr(X: Any, width: int) -> Any:
     if X.format != "csr":  # the engine checks that format itself
         check_sparse_structure(X)
     matrix = (X.reshape(1, -1) if X.ndim == 1 else X).tocsr()
-    if matrix.shape[1] != reader.width:
-        raise ValueError(f"X has {matrix.shape[1]} columns, but the network takes {reader.width}")
+    if matrix.shape[1] != width:
+        raise ValueError(f"X has {matrix.shape[1]} columns, but the network takes {width}")
+    return matrix
+
+
+def _csr_inputs(reader: Reader, matrix: Any) -> Inputs:
     data = numeric_array("X", matrix.data)
     try:
         return Inputs(reader, data, matrix.indices, matrix.indptr)

@@ -1,5 +1,6 @@
 """All that an MLP consists of, and how it is checked, copied and pickled."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,15 +11,15 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastnn._utils.checks import one_of, whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import own_attributes, unversioned, versioned
-from fastnn.core.inputs import Reader
 from fastnn.core.kernels import ACTIVATIONS, FUNCTIONS, LOSSES
 from fastnn.core.network import Network
 from fastnn.core.trainer_state import TrainerState
 from fastnn.limits import MAX_THREADS, check_sizes
+from fastnn.mlp.features import Features, distinct_names
 from fastnn.mlp.head import FIXED_OUTPUTS, Head
 from fastnn.mlp.optimizers import TrainingState
 from fastnn.mlp.parameters import biases_of, copy_arrays, weights_of
-from fastnn.mlp.scaling import Scaling, check_scaling
+from fastnn.mlp.scaling import Scaling
 
 
 class Model:
@@ -37,9 +38,8 @@ class Model:
         self._network = Network([int(n) for n in sizes], [*self._activations, "identity"], dtype)
         self._head = _new_head(one_of("loss", loss, LOSSES), output, self.sizes[-1])
         self._output_code = FUNCTIONS[self._head.output]
-        self._reader, self._trainer_state = Reader(self.sizes[0], dtype), TrainerState()
-        self._input_scaling: Scaling | None = None
-        self._columns: tuple[str, ...] | None = None
+        self._features, self._trainer_state = Features(self.sizes[0], dtype), TrainerState()
+        self._initial_checksum: int | None = None
         self.target_name: str | None = None
         self.image_shape: tuple[int, int] | None = None
         self.notes: dict[str, Any] = {}
@@ -113,13 +113,11 @@ class Model:
     @property
     def input_scaling(self) -> Scaling | None:
         """What every call applies to its input."""
-        return self._input_scaling
+        return self._features.scaling
 
     @input_scaling.setter
     def input_scaling(self, scaling: Scaling | None) -> None:
-        applied = check_scaling("input_scaling", scaling, self.sizes[0]) or Scaling()
-        self._reader = Reader(self.sizes[0], self.dtype, applied.offset, applied.scale)
-        self._input_scaling = scaling
+        self._features = self._features.with_scaling(scaling)
 
     @property
     def target_scaling(self) -> Scaling | None:
@@ -128,25 +126,29 @@ class Model:
 
     @target_scaling.setter
     def target_scaling(self, scaling: Scaling | None) -> None:
-        if scaling is not None and self._head.classifies:
-            raise ValueError("target_scaling is for regression")
-        scaling = check_scaling("target_scaling", scaling, self.sizes[-1])
-        self._head = replace(self._head, scaling=scaling)
+        self._head = self._head.with_scaling(scaling)
 
     @property
     def columns(self) -> tuple[str, ...] | None:
         """The names by which data frames are matched. The first fit on a data frame sets them."""
-        return self._columns
+        return self._features.columns
 
     @columns.setter
     def columns(self, names: Iterable[str] | None) -> None:
-        columns = None if names is None else tuple(names)
-        if columns is not None and not (
-            all(isinstance(name, str) for name in columns)
-            and len(columns) == len(set(columns)) == self.sizes[0]
-        ):
-            raise ValueError(f"columns must be {self.sizes[0]} distinct strings")
-        self._columns = columns
+        self._features = self._features.renamed(distinct_names("columns", names, self.sizes[0]))
+
+    @property
+    def target_columns(self) -> tuple[str, ...] | None:
+        """The same for a data frame of several targets."""
+        return self._head.columns
+
+    @target_columns.setter
+    def target_columns(self, names: Iterable[str] | None) -> None:
+        scaling = self._head.scaling and Scaling(
+            self._head.scaling.offset, self._head.scaling.scale
+        )
+        columns = distinct_names("target_columns", names, self.sizes[-1])
+        self._head = replace(self._head, columns=columns, scaling=scaling)
 
     @property
     def training_state(self) -> TrainingState:
@@ -171,6 +173,19 @@ class Model:
             live.optimizer, live.moments, live.steps = state.optimizer, moments, steps
             live.random.state = random_state
 
+    def _require_finite(self, action: str) -> None:
+        if not self._network.is_finite():
+            raise ValueError(f"cannot {action} the model: a weight or a bias is NaN or infinite")
+
+    def _is_fresh(self) -> bool:
+        """Whether the parameters are still the random ones that the model started with."""
+        return self._initial_checksum is not None and self._initial_checksum == self._checksum()
+
+    def _checksum(self) -> int:
+        """Of a sample of the parameters, which neither training nor copying in leaves as it is."""
+        parameters = self._network.parameters
+        return zlib.crc32(parameters[:: 1 + 2 * (len(parameters) // 2048)].tobytes())
+
     def __repr__(self) -> str:
         activation = self.activation if isinstance(self.activation, str) else list(self.activations)
         return (
@@ -182,23 +197,26 @@ class Model:
         """Plain arrays: views of one buffer would unpickle as strangers to it."""
         shape = (self.sizes, self.activations, self.loss, self.output, self.dtype.name)
         attributes = {name: getattr(self, name) for name in _PICKLED_PROPERTIES}
-        return versioned({"shape": shape, "attributes": attributes | own_attributes(self)})
+        attributes |= {"columns": self._features.fixed_columns} | own_attributes(self)
+        return versioned({"shape": shape, "attributes": attributes, "fresh": self._is_fresh()})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = unversioned(state)
         Model.__init__(self, *state["shape"])
         for name, value in state["attributes"].items():
             setattr(self, name, value)
+        self._initial_checksum = self._checksum() if state.get("fresh") else None
 
 
 _PICKLED_PROPERTIES = (
     "weights",
     "biases",
     "n_threads",
+    "columns",
+    "target_columns",
     "input_scaling",
     "target_scaling",
     "labels",
-    "columns",
     "training_state",
 )
 

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn._utils.checks import refuse_masked
 from fastnn.core.network import Network
 
 
 def copy_arrays(name: str, values: Iterable[ArrayLike], views: Sequence[NDArray[Any]]) -> None:
     """Copy each value into its view, or none of them if a shape is wrong."""
     # Copies, in case the values are these same views in another order.
+    values = list(values)
+    refuse_masked(name, values)
     arrays = [np.array(value, views[0].dtype) for value in values]
     given, wanted = [array.shape for array in arrays], [view.shape for view in views]
     if given != wanted:

@@ -21,6 +21,7 @@ _Path = str | os.PathLike[str]
 
 
 def save(model: Model, path: _Path, training_state: bool) -> None:
+    model._require_finite("save")
     state, labels = model.training_state if training_state else None, model.labels
     description = {
         "sizes": model.sizes,
@@ -30,6 +31,7 @@ def save(model: Model, path: _Path, training_state: bool) -> None:
         "dtype": model.dtype.name,
         "labels": None if labels is None else {"dtype": labels.dtype.str, "values": labels},
         "columns": model.columns,
+        "target_columns": model.target_columns,
         "target_name": model.target_name,
         "image_shape": model.image_shape,
         "notes": model.notes,
@@ -84,6 +86,7 @@ def _from_record(record: ModelRecord, kind: type[_Model]) -> _Model:
     if (labels := description["labels"]) is not None:
         model.labels = np.array(labels["values"], labels["dtype"])
     model.columns, model.target_name = description["columns"], description["target_name"]
+    model.target_columns = description.get("target_columns")
     model.image_shape = description["image_shape"] and tuple(description["image_shape"])
     model.notes = description["notes"] or {}
     if description["training"]:

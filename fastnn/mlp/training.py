@@ -126,7 +126,7 @@ def run_epochs(
     for number, (order, rates) in enumerate(islice(plan, epochs), 1):
         history.loss.append(descent.epoch(number, order, rates))
         if validation:
-            loss, score = validation.evaluate()
+            loss, score = validation.validate()
             history.validation_loss.append(loss)
             history.validation_score.append(score)
         verdicts = [observer(history) for observer in observers]

@@ -13,6 +13,8 @@ from fastnn.core.kernels cimport Matrix, kernels_for
 
 import numpy as np
 
+from fastnn._utils.checks import refuse_masked
+
 cnp.import_array()
 
 cdef double[256] LEVELS = [byte / 255.0 for byte in range(256)]
@@ -45,6 +47,8 @@ cdef Py_ssize_t read_bytes(ByteRow values, double* row, Py_ssize_t width) noexce
 cdef Py_ssize_t read_array(cnp.ndarray values, double* row, Py_ssize_t width) except -1:
     if values.ndim != 1:
         raise ValueError(f"expected {width} values in a flat row, got the shape {np.shape(values)}")
+    if not cnp.PyArray_CheckExact(values):
+        refuse_masked("the row", values)
     if cnp.PyArray_ISCOMPLEX(values):
         raise TypeError("expected real numbers, got complex ones")
     values = cnp.PyArray_FROM_OTF(

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.checks import refuse_masked
+from fastnn._utils.frames import as_frame
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import public, unversioned, versioned
 from fastnn.formats import article_text
@@ -255,4 +257,7 @@ def _check_rate(learning_rate: float) -> None:
 
 def _by_position(values: Any) -> Any:
     """A DataFrame's subscripts name columns and a Series's name labels, so both become arrays."""
+    refuse_masked("the data", values if isinstance(values, np.ndarray) else None)
+    if (frame := as_frame(values, "the data")) is not None:
+        return frame.numbers()
     return np.asarray(values) if hasattr(values, "__array__") else values

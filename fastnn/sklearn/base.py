@@ -37,6 +37,9 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
     out_activation_: str
     _counterpart: ClassVar[type]
     _sync: WeightSync | None = None
+    # The names of the data frames of the first fit, which need not have been text.
+    _columns: tuple[str, ...] | None = None
+    _target_columns: tuple[str, ...] | None = None
 
     def fit(
         self,
@@ -123,7 +126,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
             self._for_engine(y),
             sample_weight,
             shuffled=self.shuffle and self.solver != "lbfgs",
-            by_name=False,
+            training=True,
             **self._target_options(),
         )
 
@@ -184,8 +187,10 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
             sync.model if sync else None,
         )
         model.n_threads = self.n_threads
-        names = getattr(self, "feature_names_in_", ())
+        names = self._columns or getattr(self, "feature_names_in_", ())
         model.columns = names if len(set(names)) == model.sizes[0] else None
+        if len(self._target_columns or ()) == model.sizes[-1]:
+            model.target_columns = self._target_columns
         self._sync = WeightSync(model, settings)
         return self._sync
 

@@ -14,9 +14,9 @@ from sklearn.utils.multiclass import type_of_target, unique_labels
 
 from fastnn._utils.pickling import public
 from fastnn.core import kernels
-from fastnn.mlp import MLP
+from fastnn.mlp.api import MLP, largest_outputs
 from fastnn.mlp.head import ClassWeight
-from fastnn.sklearn.arrays import check_inputs
+from fastnn.sklearn.arrays import check_inputs, read_targets
 from fastnn.sklearn.base import BaseMLP
 
 _BOTH_SIGNS = np.array([-1, 1], np.float32)
@@ -89,12 +89,13 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Any:
         """One of `classes_` per row or, for multilabel targets, 0 or 1 per row and class."""
-        logits = self._current().model.logits(check_inputs(self, X))
-        if logits.shape[1] == 1:
-            return self.classes_.take(logits[:, 0] > 0, mode="clip")  # there may be only one class
+        model = self._current().model
+        X = check_inputs(self, X)
+        if model.sizes[-1] == 1:  # there may be only one class
+            return self.classes_.take(model.logits(X)[:, 0] > 0, mode="clip")
         if self.out_activation_ != "logistic":
-            return self.classes_[logits.argmax(axis=1)]
-        present = (logits > 0).astype(int)
+            return self.classes_[largest_outputs(model, X)]
+        present = (model.logits(X) > 0).astype(int)
         return sparse.csr_matrix(present) if self._sparse_targets else present
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
@@ -121,6 +122,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
                 exact = special.log_expit(logits * _BOTH_SIGNS if logits.shape[1] == 1 else logits)
             result[small] = exact[small]
         return result
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`."""
+        return float(super().score(X, read_targets(self, y), sample_weight))
 
     def _learn_targets(
         self, given: Any, y: NDArray[Any], incremental: bool, classes: Any

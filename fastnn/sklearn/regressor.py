@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fastnn._utils.checks import one_of
 from fastnn._utils.pickling import public
-from fastnn.sklearn.arrays import check_inputs
+from fastnn.sklearn.arrays import check_inputs, read_targets
 from fastnn.sklearn.base import BaseMLP
 
 _OUTPUT_FOR = {"squared_error": "identity", "poisson": "exp", "absolute_error": "identity"}
@@ -54,6 +54,10 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
         """The estimates, of shape (n_samples,) or (n_samples, n_outputs)."""
         outputs = self._outputs(self._current().model, check_inputs(self, X))
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of `predict`."""
+        return float(super().score(X, read_targets(self, y), sample_weight))
 
     def _learn_targets(
         self, given: Any, y: NDArray[Any], incremental: bool, classes: Any

@@ -117,7 +117,7 @@ class StochasticFit:
         self.progress.slowdowns = 0
         self._open_records()
         if warm and estimator.early_stopping and self.validation:
-            loss, score = self.validation.evaluate()  # the weights it starts from are to be beaten
+            loss, score = self.validation.validate()  # the weights it starts from are to be beaten
             self.monitor(History(0, [], [loss], [score]))
             estimator.best_validation_score_ = score
         try:

@@ -24,7 +24,9 @@ def run_exported(model, path, X=X):
     export_onnx(model, path)
     onnx.checker.check_model(path, full_check=True)
     X = X.astype(model.dtype)
-    outputs, *labels = onnxruntime.InferenceSession(path).run(None, {"inputs": X})
+    session = onnxruntime.InferenceSession(path)
+    X = X.astype(np.float64 if "double" in session.get_inputs()[0].type else np.float32)
+    outputs, *labels = session.run(None, {"inputs": X})
     assert outputs.dtype == model.dtype
     assert_close(outputs, model.forward(X), 1e-5)
     return labels[0] if labels else None
@@ -114,3 +116,37 @@ def test_without_onnx_the_error_says_what_to_install(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ModuleNotFoundError, match="pip install onnx"):
         export_onnx(fastnn.MLP([5, 2]), path)
+
+
+def test_timestamps_keep_their_precision_on_the_way_in_and_out(path):
+    seconds = 1.7e9 + np.arange(100.0)[:, None]
+    model = fastnn.MLP([1, 1], loss="squared_error")
+    model.weights, model.biases = [[[1]]], [[0]]
+    model.input_scaling, model.target_scaling = fastnn.Scaling(1.7e9, 50), fastnn.Scaling(2e9, 50)
+    export_onnx(model, path)
+    (outputs,) = onnxruntime.InferenceSession(path).run(None, {"inputs": seconds})
+    np.testing.assert_allclose(outputs, seconds + 3e8, rtol=0, atol=1e-4)
+
+
+def test_a_modest_offset_and_an_ignored_column_keep_float32(path):
+    model = fastnn.MLP([2, 2])
+    model.input_scaling = fastnn.Scaling([2010, 1e9], [8, np.inf])
+    export_onnx(model, path)
+    rows = np.array([[2001, 1e9], [2001, -5]], np.float32)
+    (outputs,) = onnxruntime.InferenceSession(path).run(["outputs"], {"inputs": rows})
+    assert_close(outputs, model.forward(rows[[0, 0]]), 1e-6)
+
+
+def test_what_cannot_be_exported_is_refused_by_name(path):
+    from fastnn.sklearn import MLPClassifier
+
+    for other, message in (
+        (fastnn.Perceptron(2), "Perceptron"),
+        (MLPClassifier(), "pass its `mlp_`"),
+    ):
+        with pytest.raises(TypeError, match=message):
+            export_onnx(other, path)
+    model = fastnn.MLP([2, 2])
+    model.biases[0][1] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        export_onnx(model, path)

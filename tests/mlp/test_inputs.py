@@ -57,15 +57,6 @@ def test_a_vector_is_a_column_for_a_network_with_one_input():
     np.testing.assert_array_equal(model.forward(X[:, 0]), model.forward(X[:, :1]))
 
 
-def test_standardize_leaves_a_constant_column_small():
-    inputs = np.column_stack([X[:, 0] * 1e6 + 5, np.full(90, 0.1)])
-    scaling = Scaling.standardize(inputs)
-    scaled = scaling.apply(inputs)
-    assert_close([scaled[:, 0].mean(), scaled[:, 0].std()], [0, 1], 1e-12)
-    assert np.abs(scaled[:, 1]).max() < 1e-12
-    assert_close(scaling.undo(scaled), inputs, 1e-12)
-
-
 @pytest.mark.parametrize(
     ("inputs", "cause"),
     [

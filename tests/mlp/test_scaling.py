@@ -1,0 +1,147 @@
+"""Scalings: standardising, the ones that a fit sets itself, and the precision that they need."""
+
+import copy
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastnn
+from fastnn import MLP, Scaling
+from tests.helpers import assert_close
+
+rng = np.random.default_rng(1)
+X, NOISE = rng.normal(size=(1000, 3)), rng.random(1000)
+SINGLE = NOISE.astype(np.float32)
+SIGNAL = X[:, 0] + np.sin(2 * X[:, 1])
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-19, 1, 1e200])
+@pytest.mark.parametrize("level", [0, 1e9])
+def test_standardize_gives_mean_0_and_deviation_1(unit, level):
+    raw = (X + level) * unit
+    scaling = Scaling.standardize(raw)
+    assert_close(scaling.apply(raw), (X - X.mean(axis=0)) / X.std(axis=0), 1e-5)
+    assert_close(scaling.undo(scaling.apply(raw)), raw, 1e-12)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.full(1000, 2500.0),
+        np.zeros(1000),
+        (NOISE + 0.3) - NOISE,
+        (NOISE * 50 + 0.3) - NOISE * 50,
+        (NOISE + 0.3) - NOISE - 0.3,
+        (SINGLE + np.float32(0.3)) - SINGLE,
+    ],
+)
+def test_a_column_that_is_constant_but_for_rounding_has_no_influence(column, tmp_path):
+    model, inputs = MLP([4, 8, 2]), np.c_[X, column]
+    model.input_scaling = Scaling.standardize(inputs)
+    model.fit(inputs, SIGNAL > 0, 2)
+    model.save(tmp_path / "model")
+    for each in model, fastnn.load(tmp_path / "model"):
+        np.testing.assert_array_equal(each.forward(np.c_[X, 1e6 * NOISE]), model.forward(inputs))
+
+
+@pytest.mark.parametrize(
+    "column", [1.7e9 + NOISE, 2.0**24 + 2 * (NOISE > 0.5), 1e-9 * NOISE, NOISE > 0.999]
+)
+def test_a_small_but_real_spread_is_kept(column):
+    assert Scaling.standardize(column).scale == pytest.approx(column.std())
+
+
+def test_a_constant_target_is_still_learnt_when_it_changes():
+    model = MLP([3, 1], loss="squared_error")
+    model.target_scaling = Scaling.standardize(np.full((9, 1), 7.0))
+    model.fit(X, 7 + X[:, 0])
+    assert model.evaluate(X, 7 + X[:, 0])[1] > 0.99
+
+
+def test_standardize_takes_little_memory():
+    pixels = rng.integers(0, 256, (20_000, 400), np.uint8)
+    tracemalloc.start()
+    scaling, peak = Scaling.standardize(pixels), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < pixels.nbytes / 2
+    assert_close(scaling.scale, pixels.std(axis=0), 1e-12)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        np.c_[X, 1.7e9 + 3e7 * NOISE],
+        np.c_[X, np.full(1000, 2500)],
+        X * [1e5, 1, 1],
+        X * [0.5, 1, 1] + [37, 0, 0],
+        X * 1e-6,
+        sparse.csr_array(X * 1e5),
+    ],
+)
+def test_a_fresh_model_scales_inputs_that_it_could_not_learn(inputs):
+    model = copy.deepcopy(MLP([inputs.shape[1], 32, 2]))
+    history = model.fit(inputs, SIGNAL > 0, validation=(inputs, SIGNAL > 0))
+    assert model.evaluate(inputs, SIGNAL > 0)[1] == history.validation_score[-1] > 0.97
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+@pytest.mark.parametrize(("level", "unit"), [(3e5, 5e4), (1.7e9, 20), (30, 1), (0, 1e-4)])
+def test_a_fresh_model_scales_targets_and_scores_what_it_predicts(loss, level, unit):
+    model, y = MLP([3, 32, 1], loss=loss), level + unit * SIGNAL
+    model.fit(X, y)
+    score = 1 - np.mean((model.predict(X) - y) ** 2) / y.var()
+    assert model.evaluate(X, y)[1] == pytest.approx(score, abs=1e-9)
+    assert score > 0.85
+    assert model.predict(X[0]).dtype == (np.float64 if level > 1e9 else np.float32)
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e-2, 1, 5e5, 1e50])
+def test_the_poisson_loss_learns_targets_of_any_size(size):
+    model, y = MLP([3, 32, 32, 1], loss="poisson"), size * np.exp(0.4 * SIGNAL)
+    model.fit(X, y)
+    assert model.evaluate(X, y)[1] > 0.95
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        X,
+        X * 10 + 50,
+        X > 0,
+        np.c_[X, np.ones(1000), 1e-5 * NOISE],
+        rng.integers(0, 256, (1000, 64)),
+    ],
+)
+def test_data_that_trains_well_is_left_alone(inputs):
+    model = MLP([inputs.shape[1], 4, 1], loss="squared_error")
+    model.fit(inputs, 20 + 8 * SIGNAL, 1)
+    assert model.input_scaling is model.target_scaling is None
+
+
+@pytest.mark.parametrize("how", ["trained", "assigned", "written", "loaded", "own scaling"])
+def test_only_a_fresh_model_is_scaled(how, tmp_path):
+    model, trained = MLP([3, 4, 2]), MLP([3, 4, 2])
+    trained.fit(X, SIGNAL > 0, 1)
+    if how == "trained":
+        model = trained
+    elif how == "assigned":
+        model.weights = trained.weights
+    elif how == "written":
+        model.weights[1][...] = trained.weights[1]
+    elif how == "loaded":
+        trained.save(tmp_path / "model")
+        model = fastnn.load(tmp_path / "model")
+    else:
+        model.input_scaling = Scaling()
+    before = model.input_scaling
+    model.fit(X * 1000, SIGNAL > 0, 1)
+    assert model.input_scaling is before
+
+
+def test_a_refused_fit_sets_no_scaling():
+    model = MLP([3, 1], loss="squared_error")
+    with pytest.raises(ValueError, match="epochs"):
+        model.fit(X * 1000, SIGNAL * 1000, 0)
+    assert model.input_scaling is model.target_scaling is None
