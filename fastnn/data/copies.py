@@ -58,8 +58,8 @@ def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     X = np.delete(dataset.X[sample], dataset.unused, axis=1)
     if not all(len(np.unique(column)) <= _FEW_LEVELS for column in X.T):
         return False
-    by_chance = row_hashes(random.permuted(X, axis=0), X.dtype)
-    return len(np.unique(hashes[sample])) >= 0.7 * len(np.unique(by_chance))
+    by_chance = len(np.unique(row_hashes(random.permuted(X, axis=0), X.dtype)))
+    return by_chance <= len(sample) / 2 and len(np.unique(hashes[sample])) >= 0.7 * by_chance
 
 
 def _mix(words: Hashes) -> Hashes:
