@@ -5,7 +5,9 @@ from fastnn.about import __version__, build_info
 from fastnn.course.graph import NeuronGraph
 from fastnn.course.perceptron import Perceptron
 from fastnn.mlp import MLP, load
+from fastnn.mlp.distortion import Distortion
 from fastnn.mlp.history import History
+from fastnn.mlp.losses import Huber, Quantile
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
 from fastnn.mlp.scaling import Scaling
 from fastnn.mlp.schedules import StepDecay
@@ -16,11 +18,14 @@ __all__ = [
     "MLP",
     "SGD",
     "Adam",
+    "Distortion",
     "DivergenceError",
     "EarlyStopping",
     "History",
+    "Huber",
     "NeuronGraph",
     "Perceptron",
+    "Quantile",
     "Scaling",
     "StepDecay",
     "TrainingState",

@@ -162,7 +162,7 @@ def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
     is_regression = dataset.is_regression
     if isinstance(model, MLP):
         dataset = dataset.with_columns(model.columns)
-        is_regression = model.labels is None and not model.loss.endswith("cross_entropy")
+        is_regression = model.labels is None and not str(model.loss).endswith("cross_entropy")
     result = Regression if is_regression else Classification
     return result(dataset.y, model.predict(dataset.X))
 

@@ -116,7 +116,7 @@ def facts(model: MLP) -> dict[str, Any]:
         "sizes": model.sizes,
         "activations": model.activations,
         "output": model.output,
-        "loss": model.loss,
+        "loss": str(model.loss),
         "parameters": sum(array.size for array in (*model.weights, *model.biases)),
         "dtype": model.dtype.name,
         "scales_inputs": model.input_scaling is not None,

@@ -1,5 +1,6 @@
 /* The one kernel source. The build compiles it once per instruction set and dtype, naming each
  * table through KERNELS. */
+#include "ops/distortion.h"
 #include "ops/dropout.h"
 #include "ops/finite.h"
 #include "ops/gather.h"
@@ -29,6 +30,7 @@ const Kernels KERNELS = {
     .all_finite = all_finite,
     .all_finite_sparse = all_finite_sparse,
     .all_inputs_finite = all_inputs_finite,
+    .distort = distort,
     .dropout = dropout,
     .apply = apply,
     .derive = derive_row,

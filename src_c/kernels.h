@@ -14,12 +14,16 @@
 
 /* These lists give the enums below, the kernels' specialisations and, in lower case, the names in
  * Python. Each calls X(argument, NAME) for every name. */
-#define EACH_ACTIVATION(X, _) X(_, IDENTITY) X(_, SIGMOID) X(_, TANH) X(_, RELU) X(_, LEAKY_RELU)
+#define EACH_ACTIVATION(X, _) \
+    X(_, IDENTITY) X(_, SIGMOID) X(_, TANH) X(_, RELU) X(_, LEAKY_RELU) X(_, GELU) X(_, SILU) \
+    X(_, SOFTPLUS)
 /* What can follow the last layer. */
 #define EACH_FUNCTION(X, _) EACH_ACTIVATION(X, _) X(_, SOFTMAX) X(_, EXP) X(_, LOG)
+/* LINEAR is the sum of the outputs times the targets, so its gradient at the outputs is the
+ * targets. It carries back any gradient that a user has worked out. */
 #define EACH_LOSS(X, _) \
     X(_, CROSS_ENTROPY) X(_, BINARY_CROSS_ENTROPY) X(_, SQUARED_ERROR) X(_, ABSOLUTE_ERROR) \
-    X(_, POISSON)
+    X(_, POISSON) X(_, HUBER) X(_, QUANTILE) X(_, LINEAR)
 /* STORE takes no step, and writes the gradient itself. */
 #define EACH_OPTIMIZER(X, _) X(_, STORE) X(_, SGD) X(_, MOMENTUM) X(_, ADAM)
 
@@ -33,6 +37,11 @@ enum { N_ACTIVATIONS = EACH_ACTIVATION(AS_ONE, ) };
 #define FUNCTION_NAMES EACH_FUNCTION(AS_TEXT, )
 #define LOSS_NAMES EACH_LOSS(AS_TEXT, )
 #define OPTIMIZER_NAMES EACH_OPTIMIZER(AS_TEXT, )
+
+/* Whether an activation's slope cannot be told from its output, so the forward pass keeps it. */
+static inline int keeps_slope(int activation) {
+    return activation == GELU || activation == SILU || activation == SOFTPLUS;
+}
 
 /* The types that the caller's inputs may have. */
 enum Element {
@@ -53,6 +62,8 @@ enum {
     MAX_TILE_VECTORS = 4,     /* the widest panel of the dense kernels, on any instruction set */
     SPARSE_PANEL_VECTORS = 8, /* the widest of the sparse kernels, which hold one row's sums */
     REDUCED_ROWS = 4,         /* the rows that reduce_partial_sums takes at once */
+    MOST_LANES = 16,          /* of a vector, on any instruction set */
+    GRID_POINTS = 4,          /* of a distortion, along each side of the image */
     SKIP_ROWS = 6,            /* the rows of a tile that can skip zeros */
 };
 
@@ -95,7 +106,8 @@ typedef struct {
     int prefetch; /* the operands are not all in this core's cache */
     ptrdiff_t stride;
     void *out;
-    const void *source; /* DERIVE: the activation's outputs. STEP: the weights */
+    void *slopes;       /* ACTIVATE: where the slopes go, if it `keeps_slope`; may be NULL */
+    const void *source; /* DERIVE: those slopes, or else the outputs. STEP: the weights */
     void *moments[2];
     OptimizerStep step;
     double *squares; /* with l2: one slot per vector of weights, for sums of squared weights */
@@ -143,8 +155,22 @@ typedef struct {
     const int32_t *labels; /* the output that should be 1, per example; or else */
     const void *values;    /* a contiguous matrix of targets */
     const double *weights; /* per example, or NULL */
+    const void *settings;  /* per output: Huber's delta, or the quantile */
     double smoothing;
 } TargetView;
+
+/* The largest changes to an image; `shift` and `elastic` are fractions of its sides. */
+typedef struct {
+    ptrdiff_t height, width;
+    double rotation, scale, shear, shift, elastic;
+    /* What each control point counts for: (height, GRID_POINTS) and (GRID_POINTS, width) */
+    const void *row_weights, *column_weights;
+} Distortion;
+
+/* The elements of scratch memory for one image, with room for vectors that overshoot. */
+static inline ptrdiff_t distortion_scratch(const Distortion *d) {
+    return 3 * d->height * d->width + d->width + 3 * MOST_LANES;
+}
 
 typedef struct {
     ptrdiff_t lanes, element_bytes, tile_vectors;
@@ -184,6 +210,9 @@ typedef struct {
     int (*all_finite)(Matrix, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end);
     int (*all_finite_sparse)(const SparseRows *, ptrdiff_t row, ptrdiff_t row_end);
     int (*all_inputs_finite)(const InputView *, ptrdiff_t row, ptrdiff_t row_end, void *spare_row);
+    /* ops/distortion.h */
+    void (*distort)(const Distortion *, uint64_t key, const InputView *raw, ptrdiff_t example,
+                    ptrdiff_t y, ptrdiff_t y_end, void *scratch);
     /* ops/dropout.h */
     void (*dropout)(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
                     double rate, uint64_t key);

@@ -18,6 +18,7 @@ PAGES = [
 ]
 # The cheap forms of the examples that train on whole data sets.
 ARGUMENTS = {
+    "mnist_distortion.py": ["{images}", "--epochs", "1"],
     "mnist_dropout.py": ["{images}", "--epochs", "1"],
     "fashion_mnist_dropout.py": ["{images}", "--epochs", "1"],
 }

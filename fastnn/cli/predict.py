@@ -87,7 +87,7 @@ def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
     if predicted.ndim == 2:
         return {f"prediction_{i + 1}": _plain(column) for i, column in enumerate(predicted.T)}
     columns = {"prediction": _plain(predicted)}
-    if model.labels is not None and model.loss.endswith("cross_entropy"):
+    if model.labels is not None and str(model.loss).endswith("cross_entropy"):
         step = max(1, _MOST_OUTPUTS // model.sizes[-1])
         blocks = (model.forward(X[start : start + step]) for start in range(0, len(X), step))
         best = np.concatenate([block.max(axis=1) for block in blocks], dtype=np.float64)

@@ -1,7 +1,9 @@
 cimport numpy as cnp
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
-from fastnn.core.kernels cimport InputView, Kernels, RowIndices, SparseRows
+from fastnn.core.kernels cimport (
+    InputView, Kernels, Matrix, OptimizerStep, RowIndices, SparseRows, element
+)
 
 
 cdef struct Sparsity:
@@ -26,6 +28,21 @@ cdef class Inputs:
     cdef Py_ssize_t longest_row  # the most non-zeros that a row can have, once scaled
     cdef tuple arrays            # all that `view` points into
 
+    # For subclasses that compute their rows:
+    cdef bint computed                # only `gather` can give the rows, and it gives them dense
+    cdef bint is_random               # they depend on `key`, which a trainer renews in each epoch
+    cdef bint learns                  # `learn` is called in each step
+    cdef uint64_t key
+    cdef Py_ssize_t scratch_elements  # that `gather` needs, per thread
+    cdef double extra_cycles          # per row
+
+    cdef void gather(
+        self, const RowIndices* indices, Py_ssize_t first, Py_ssize_t end, Py_ssize_t column,
+        Py_ssize_t width, Matrix to, void* scratch,
+    ) noexcept nogil
+    cdef void learn(
+        self, const RowIndices* indices, Py_ssize_t rows, Matrix d_inputs, const OptimizerStep* step
+    ) noexcept nogil
     cdef Sparsity sparsity(self) except *
     cdef RowIndices indices(self, cnp.ndarray order) except *
 
@@ -41,3 +58,17 @@ cdef class SparseRow:
 
 
 cdef int element_of(cnp.ndarray array) noexcept
+
+
+cdef inline InputView columns_of(
+    const Kernels* kernels, const InputView* inputs, Py_ssize_t first, Py_ssize_t width
+) noexcept nogil:
+    cdef InputView columns = inputs[0]
+    columns.data += first * inputs.column_bytes
+    columns.width = width
+    if inputs.offset:
+        columns.offset += first
+    if inputs.factor:
+        columns.factor += first
+        columns.real_factor = element(kernels, inputs.real_factor, first)
+    return columns

@@ -87,7 +87,7 @@ cdef class Reader:
 cdef class Inputs:
     """A matrix that `is_readable`, or the data, indices and indptr of a CSR matrix."""
 
-    def __cinit__(self, Reader reader not None, cnp.ndarray data, columns=None, starts=None):
+    def __init__(self, Reader reader not None, cnp.ndarray data, columns=None, starts=None):
         cdef int element = -1 if data is None else element_of(data)
         if element < 0 or data.ndim != (2 if starts is None else 1):
             raise ValueError("the engine cannot read this array as it is")
@@ -120,6 +120,19 @@ cdef class Inputs:
     def always_finite(self):
         """Whether the elements' type rules out NaN and overflow, whatever their values."""
         return self.view.element < ELEMENT_FLOAT32 and self.view.offset == NULL
+
+    cdef void gather(
+        self, const RowIndices* indices, Py_ssize_t first, Py_ssize_t end, Py_ssize_t column,
+        Py_ssize_t width, Matrix to, void* scratch,
+    ) noexcept nogil:
+        """Write rows [first, end) of a chunk, and `width` of their columns from `column` on."""
+        cdef InputView columns = columns_of(self.kernels, &self.view, column, width)
+        self.kernels.gather(&columns, indices, first, end, to)
+
+    cdef void learn(
+        self, const RowIndices* indices, Py_ssize_t rows, Matrix d_inputs, const OptimizerStep* step
+    ) noexcept nogil:
+        """Take a step on the loss's gradient at a whole batch's inputs. One thread calls it."""
 
     cdef Sparsity sparsity(self) except *:
         """An estimate, from a few evenly spaced rows."""

@@ -6,12 +6,12 @@ from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 cdef extern from "kernels.h" nogil:
     enum:
         IDENTITY, SOFTMAX, EXP, N_ACTIVATIONS
-        SQUARED_ERROR
+        SQUARED_ERROR, LINEAR
         STORE, SGD, MOMENTUM, ADAM
         ELEMENT_UINT8, ELEMENT_INT8, ELEMENT_UINT16, ELEMENT_INT16, ELEMENT_INT32, ELEMENT_INT64
         ELEMENT_FLOAT32, ELEMENT_FLOAT64
         ACTIVATE, DERIVE, STEP
-        CACHE_LINE, SPARSE_PANEL_VECTORS, REDUCED_ROWS, SKIP_ROWS, MAX_INSTRUCTION_SETS
+        CACHE_LINE, SPARSE_PANEL_VECTORS, REDUCED_ROWS, SKIP_ROWS, GRID_POINTS, MAX_INSTRUCTION_SETS
 
     const char* FUNCTION_NAMES
     const char* LOSS_NAMES
@@ -38,6 +38,7 @@ cdef extern from "kernels.h" nogil:
         int kind, prefetch
         ptrdiff_t stride
         void* out
+        void* slopes
         const void* source
         void* moments[2]
         OptimizerStep step
@@ -82,7 +83,14 @@ cdef extern from "kernels.h" nogil:
         const int32_t* labels
         const void* values
         const double* weights
+        const void* settings
         double smoothing
+
+    ctypedef struct Distortion:
+        ptrdiff_t height, width
+        double rotation, scale, shear, shift, elastic
+        const void* row_weights
+        const void* column_weights
 
     ctypedef struct Kernels:
         ptrdiff_t lanes, element_bytes, tile_vectors
@@ -112,6 +120,9 @@ cdef extern from "kernels.h" nogil:
         bint (*all_finite)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
         bint (*all_finite_sparse)(const SparseRows*, ptrdiff_t, ptrdiff_t) nogil
         bint (*all_inputs_finite)(const InputView*, ptrdiff_t, ptrdiff_t, void*) nogil
+        void (*distort)(
+            const Distortion*, uint64_t, const InputView*, ptrdiff_t, ptrdiff_t, ptrdiff_t, void*
+        ) nogil
         void (*dropout)(Matrix, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, double, uint64_t) nogil
         void (*apply)(int, Matrix, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
         void (*derive)(int, const void*, void*, ptrdiff_t) nogil
@@ -125,6 +136,8 @@ cdef extern from "kernels.h" nogil:
         const Kernels* float32
         const Kernels* float64
 
+    bint keeps_slope(int activation)
+    ptrdiff_t distortion_scratch(const Distortion*)
     bint is_plain_sgd(const OptimizerStep*)
     int usable_instruction_sets(InstructionSet*)
 

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 ACTIVATIONS: dict[str, int]
 FUNCTIONS: dict[str, int]
+KEEP_SLOPES: set[str]
 LOSSES: dict[str, int]
 OPTIMIZERS: dict[str, int]
 KNOWN_INSTRUCTION_SETS: tuple[str, ...]

@@ -15,6 +15,7 @@ cdef dict numbered(const char* names):
 
 FUNCTIONS = numbered(FUNCTION_NAMES)
 ACTIVATIONS = {name: number for name, number in FUNCTIONS.items() if number < N_ACTIVATIONS}
+KEEP_SLOPES = {name for name, number in ACTIVATIONS.items() if keeps_slope(number)}
 LOSSES = numbered(LOSS_NAMES)
 OPTIMIZERS = numbered(OPTIMIZER_NAMES)
 # From the narrowest vectors to the widest.

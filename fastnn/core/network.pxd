@@ -15,6 +15,7 @@ cdef struct Layer:
     Py_ssize_t offset, stride     # of its (1 + fan_in, fan_out) parameters, biases first
     int activation
     Panels panels, sparse_panels  # its outputs, as the dense and the sparse kernels take them
+    Panels input_panels           # its inputs, as the backward product takes them
 
 
 cdef struct NetworkView:

@@ -55,6 +55,7 @@ cdef bint run_row(
         plan.layers[number].kernels.sparse_forward = plan.layers[number].by_rows = True
         # A layer lists its inputs before it writes any output, so one row serves for both.
         worker.layers[number].slices[0].inputs = worker.layers[number].outputs = values
+        worker.layers[number].slopes.data = NULL
         worker.layers[number].nonzeros = SparseRows(
             scratch + (1 + (number > 0)) * size, indices, &counts[number > 0], 0
         )

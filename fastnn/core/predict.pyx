@@ -1,11 +1,13 @@
-"""Runs any number of rows forward, a chunk at a time, refusing inputs and outputs that are not
-finite."""
+"""Runs any number of rows through a network without changing it, a chunk at a time: forward for
+its outputs, and back again for their gradients at the inputs. What is not finite is refused."""
 
 cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t
 
 from fastnn.core.inputs cimport Inputs
-from fastnn.core.kernels cimport IDENTITY, InputView, Kernels, Matrix, RowIndices, element
-from fastnn.core.network cimport Network
+from fastnn.core.kernels cimport IDENTITY, LINEAR, Kernels, Matrix, RowIndices, TargetView, element
+from fastnn.core.network cimport Network, NetworkView
+from fastnn.core.passes.backward cimport backward, loss_and_gradient
 from fastnn.core.passes.forward cimport Dropout, forward
 from fastnn.core.passes.gather cimport gather
 from fastnn.core.planning.plan cimport Plan, plan_prediction
@@ -29,12 +31,14 @@ class NonFiniteOutputs(ValueError):
 
 cdef struct Job:
     const Worker* workers
-    const InputView* inputs
+    void* inputs          # an `Inputs`
     bint check_inputs
-    int function       # that follows the last layer run
-    int first_kept     # the outputs of the layers from this one on are kept
-    Matrix* outs       # per layer kept; row 0 is for the input's row `first`
-    Py_ssize_t first
+    int function          # that follows the last layer run
+    Py_ssize_t first      # the input's row for which the results have their row 0
+    Matrix* results       # one per layer from `first_kept` on; or, with `to_inputs`, the gradients
+    int first_kept
+    const void* d_outputs  # with `to_inputs`; NULL for a whole Jacobian
+    const int64_t* zeros   # for a Jacobian, one per row of a chunk
 
 
 cdef void predict_chunk(
@@ -43,26 +47,60 @@ cdef void predict_chunk(
     cdef const Job* job = <Job*>task.context
     cdef Py_ssize_t rows = min(task.unit, task.total - start)
     cdef RowIndices indices = RowIndices(NULL, start, task.total)
-    cdef bint finite = gather(worker, job.inputs, &indices, rows, likely_next, job.check_inputs)
+    cdef bint finite = gather(
+        worker, <Inputs>job.inputs, &indices, rows, likely_next, job.check_inputs
+    )
     forward(worker, rows, Dropout(NULL, 0))
-    begin_stage(&worker.me, True)
-    for number in range(job.first_kept, worker.plan.depth):
-        finite &= copy_out(job, worker, number, start, rows)
+    if worker.plan.to_inputs:
+        finite &= differentiate(job, worker, indices, rows)
+    else:
+        for number in range(job.first_kept, worker.plan.depth):
+            finite &= copy_out(
+                worker, job.function, worker.layers[number].outputs,
+                job.results[number - job.first_kept], worker.net.layers[number].fan_out,
+                start - job.first, rows,
+            )
     if not finite:
         counter_write(&task.failed, True)
 
 
-cdef bint copy_out(
-    const Job* job, const Worker* worker, int number, Py_ssize_t start, Py_ssize_t rows
+cdef bint differentiate(
+    const Job* job, Worker* worker, RowIndices indices, Py_ssize_t rows
 ) noexcept nogil:
-    """Write this thread's rows of one layer's outputs. Returns whether they are finite."""
+    """Carry `d_outputs` back to the inputs or, for a Jacobian, a 1 at each output in turn."""
+    cdef const NetworkView* net = worker.net
+    cdef Py_ssize_t width = net.layers[0].fan_in, first = indices.first - job.first
+    cdef int32_t output = 0
+    cdef Matrix result = job.results[0]
+    cdef TargetView linear = TargetView(
+        LINEAR, job.function, net.layers[net.depth - 1].fan_out, NULL, job.d_outputs, NULL, NULL, 0
+    )
+    cdef bint finite = True
+    if job.d_outputs == NULL:  # every row is example 0, whose label is `output`
+        linear.labels, indices = &output, RowIndices(job.zeros, 0, rows)
+    while output < (1 if job.d_outputs else linear.width):
+        loss_and_gradient(worker, &linear, &indices, rows, 1)
+        backward(worker, rows, Dropout(NULL, 0))
+        finite &= copy_out(worker, IDENTITY, worker.d_inputs, result, width, first, rows)
+        result.data = element(net.kernels, result.data, width)
+        output += 1
+    return finite
+
+
+cdef bint copy_out(
+    Worker* worker, int function, Matrix values, Matrix result, Py_ssize_t width,
+    Py_ssize_t result_row, Py_ssize_t rows,
+) noexcept nogil:
+    """Write `function` of this thread's rows of a chunk. Returns whether they are finite."""
     cdef const Kernels* kernels = worker.net.kernels
     cdef Py_ssize_t first = first_own(&worker.me, rows), end = end_of_own(&worker.me, rows)
-    cdef Matrix out = job.outs[number - job.first_kept]
-    out.data = element(kernels, out.data, (start - job.first) * out.stride)
-    kernels.apply(job.function, worker.layers[number].outputs, out, out.stride, first, end)
-    written = Matrix(element(kernels, out.data, first * out.stride), 0)
-    return kernels.all_finite(written, (end - first) * out.stride, 0, 1)
+    begin_stage(&worker.me, True)
+    result.data = element(kernels, result.data, result_row * result.stride)
+    kernels.apply(function, values, result, width, first, end)
+    if result.stride != width:
+        return kernels.all_finite(result, width, first, end)
+    result.data = element(kernels, result.data, first * width)
+    return kernels.all_finite(result, (end - first) * width, 0, 1)  # quicker as one long row
 
 
 cdef void predict_together(Task* task, Member* me) noexcept nogil:
@@ -83,36 +121,29 @@ cdef void predict_apart(Task* task, Member* me) noexcept nogil:
         start = take_unit(task, me)
 
 
-cdef list run_rows(
-    Network network, Inputs inputs, Py_ssize_t first, Py_ssize_t end, int first_kept, int depth,
-    int function,
-):
-    """The outputs of the layers [first_kept, depth), for the rows [first, end)."""
-    cdef Py_ssize_t rows = end - first
-    widths = network.sizes[1 + first_kept:1 + depth]
-    cdef list outs = [np.empty((rows, width), network.dtype) for width in widths]
-    if rows == 0 or not outs:
-        return outs
-    cdef cnp.ndarray matrices = np.empty(len(outs) * sizeof(Matrix), np.uint8), out
-    for number, out in enumerate(outs):
-        (<Matrix*>matrices.data)[<int>number] = Matrix(out.data, out.shape[1])
-    cdef Plan plan = plan_prediction(network, inputs, rows, depth)
+cdef int run_job(Job* job, Plan plan, Inputs inputs, Py_ssize_t end) except -1:
+    cdef Network network = plan.network
     cdef Workspace workspace = Workspace.__new__(Workspace, plan, False)
-    cdef Job job = Job(
-        workspace.workers, &inputs.view, not inputs.always_finite, function, first_kept,
-        <Matrix*>matrices.data, first,
-    )
     cdef int team_size = plan.view.threads
     cdef Task task
+    job.workers, job.inputs = workspace.workers, <void*>inputs
+    job.check_inputs = not inputs.always_finite
     task.work = predict_together if plan.view.cooperative else predict_apart
-    task.context, task.done, task.total = &job, first, end
+    task.context, task.done, task.total = job, job.first, end
     task.unit, task.row_cycles = plan.view.chunk_rows, plan.view.row_cycles
-    run(&task, team_size, network.threads.tuner("predict", rows * task.row_cycles, team_size))
+    cdef double cycles = (end - job.first) * task.row_cycles
+    run(&task, team_size, network.threads.tuner("predict", cycles, team_size))
     if counter_read(&task.failed):
         check_finite(inputs, network.threads)
         cause = "an input is too large" if network.is_finite() else "so is one of its weights"
         raise NonFiniteOutputs(f"the model's outputs are NaN or infinite: {cause}")
-    return outs
+    return 0
+
+
+cdef cnp.ndarray empty(Network network, Py_ssize_t rows, Py_ssize_t width):
+    cdef cnp.npy_intp shape[2]
+    shape[0], shape[1] = rows, width
+    return cnp.PyArray_EMPTY(2, shape, cnp.PyArray_TYPE(network.parameters), 0)
 
 
 def predict(
@@ -121,12 +152,61 @@ def predict(
 ):
     """`function` of the logits, for the rows from `first` up to `end`, or to the last."""
     cdef int depth = network.view.depth
-    end = inputs.rows if end is None else min(end, inputs.rows)
-    if not 0 <= first <= end:
+    cdef Py_ssize_t rows = (inputs.rows if end is None else min(end, inputs.rows)) - first
+    if first < 0 or rows < 0:
         raise ValueError(f"the inputs have no row {first}")
-    return run_rows(network, inputs, first, end, depth - 1, depth, FUNCTIONS[function])[0]
+    cdef cnp.ndarray outputs = empty(network, rows, network.view.layers[depth - 1].fan_out)
+    cdef Matrix result = Matrix(outputs.data, outputs.shape[1])
+    cdef Job job
+    job.function, job.first = FUNCTIONS[function], first
+    job.results, job.first_kept = &result, depth - 1
+    if rows:
+        run_job(&job, plan_prediction(network, inputs, rows, depth, 0), inputs, first + rows)
+    return outputs
 
 
 def hidden_outputs(Network network not None, Inputs inputs not None):
     """The outputs of every hidden layer."""
-    return run_rows(network, inputs, 0, inputs.rows, 0, network.view.depth - 1, IDENTITY)
+    cdef int number, depth = network.view.depth - 1
+    cdef cnp.ndarray results = np.empty(depth * sizeof(Matrix), np.uint8), outputs
+    cdef Job job
+    job.function, job.first, job.results, job.first_kept = IDENTITY, 0, <Matrix*>results.data, 0
+    layers = []
+    for number in range(depth):
+        outputs = empty(network, inputs.rows, network.view.layers[number].fan_out)
+        job.results[number] = Matrix(outputs.data, outputs.shape[1])
+        layers.append(outputs)
+    if inputs.rows and depth:
+        run_job(&job, plan_prediction(network, inputs, inputs.rows, depth, 0), inputs, inputs.rows)
+    return layers
+
+
+def input_gradients(
+    Network network not None, Inputs inputs not None, function, cnp.ndarray d_outputs
+):
+    """The gradient at the scaled inputs, given that at `function` of the logits: (rows, inputs).
+
+    If `d_outputs` is None, that of each output: (rows, outputs, inputs).
+    """
+    cdef const NetworkView* net = &network.view
+    cdef Py_ssize_t rows = inputs.rows, width = net.layers[0].fan_in
+    cdef Py_ssize_t n_outputs = net.layers[net.depth - 1].fan_out
+    cdef Py_ssize_t passes = n_outputs if d_outputs is None else 1
+    cdef cnp.ndarray gradients = empty(network, rows, passes * width), zeros
+    cdef Matrix result = Matrix(gradients.data, passes * width)
+    cdef Job job
+    job.function, job.first, job.results, job.d_outputs = FUNCTIONS[function], 0, &result, NULL
+    if d_outputs is not None:
+        d_outputs = cnp.PyArray_FROM_OTF(
+            d_outputs, cnp.PyArray_TYPE(gradients), cnp.NPY_ARRAY_IN_ARRAY
+        )
+        if d_outputs.ndim != 2 or d_outputs.shape[0] != rows or d_outputs.shape[1] != n_outputs:
+            raise ValueError("d_outputs must have the shape of the outputs")
+        job.d_outputs = d_outputs.data
+    if rows:
+        plan = plan_prediction(network, inputs, rows, net.depth, passes)
+        if d_outputs is None:
+            zeros = np.zeros(plan.view.chunk_rows, np.int64)
+            job.zeros = <int64_t*>zeros.data
+        run_job(&job, plan, inputs, rows)
+    return gradients.reshape(rows, passes, width) if d_outputs is None else gradients

@@ -7,4 +7,4 @@ cdef class Targets:
     cdef TargetView view
     cdef readonly object dtype
     cdef readonly Py_ssize_t rows
-    cdef cnp.ndarray y, weights  # what `view` points into; `weights` may be None
+    cdef cnp.ndarray y, weights, settings  # what `view` points into; the last two may be None

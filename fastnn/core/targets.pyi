@@ -11,5 +11,6 @@ class Targets:
         y: ArrayLike,
         weights: ArrayLike | None = None,
         smoothing: float = 0.0,
+        settings: ArrayLike | None = None,
     ) -> None: ...
     def total_loss(self, logits: ArrayLike, first: int = 0) -> float: ...

@@ -19,12 +19,18 @@ cdef class Targets:
     """For `width` outputs, which come from the logits through the function `output`.
 
     `y` is a vector of output numbers, or a matrix of targets. `weights` has one entry per row.
+    `settings` are Huber's delta or the quantiles: one for all outputs, or one for each.
     """
 
-    def __cinit__(self, Py_ssize_t width, dtype, loss, output, y, weights=None, smoothing=0.0):
+    def __cinit__(
+        self, Py_ssize_t width, dtype, loss, output, y, weights=None, smoothing=0.0, settings=None
+    ):
         self.dtype, self.rows = real_dtype(dtype), len(y)
         self.view.loss, self.view.output = LOSSES[loss], FUNCTIONS[output]
         self.view.width, self.view.smoothing = width, smoothing
+        if settings is not None:
+            self.settings = np.full(width, settings, self.dtype)
+            self.view.settings = self.settings.data
         if np.ndim(y) == 1:
             self.y = np.ascontiguousarray(y, np.int32)
             self.view.labels = <int32_t*>self.y.data

@@ -4,9 +4,7 @@ cimport numpy as cnp
 from libc.math cimport pow, sqrt
 
 from fastnn.core.inputs cimport Inputs
-from fastnn.core.kernels cimport (
-    ADAM, InputView, RowIndices, TargetView, ceil_div, element, random_at
-)
+from fastnn.core.kernels cimport ADAM, RowIndices, TargetView, ceil_div, element, random_at
 from fastnn.core.network cimport Network, aligned_bytes
 from fastnn.core.passes.backward cimport backward, loss_and_gradient
 from fastnn.core.passes.forward cimport Dropout, forward
@@ -32,7 +30,7 @@ cdef enum:
 
 cdef struct Job:
     const Worker* workers
-    const InputView* inputs
+    void* inputs  # an `Inputs`
     const TargetView* targets
     RowIndices indices
     Py_ssize_t batch_size
@@ -59,11 +57,13 @@ cdef void train_on_chunk(
     """Backpropagation on some rows of a batch. `how` says what becomes of their gradient."""
     cdef RowIndices indices = RowIndices(job.indices.order, first, job.indices.end)
     cdef Dropout dropout = Dropout(job.dropout.rates, random_at(job.dropout.key, first))
-    gather(worker, job.inputs, &indices, rows, first + rows, False)
+    gather(worker, <Inputs>job.inputs, &indices, rows, first + rows, False)
     forward(worker, rows, dropout)
     loss_and_gradient(worker, job.targets, &indices, rows, batch.scale * job.loss_scale)
     backward(worker, rows, dropout)
     update(worker, rows, how)
+    if worker.plan.to_inputs and worker.me.rank == 0:
+        (<Inputs>job.inputs).learn(&indices, rows, worker.d_inputs, &how.step)
     if worker.me.rank == 0:
         loss = total(worker.losses, rows)
         job.shard_losses[shard * LOSS_STRIDE] += (batch.end - batch.first) * loss
@@ -209,7 +209,7 @@ cdef class Trainer:
         self.destination = network.parameters if destination is None else destination
         self.n_moments = {"momentum": 1, "adam": 2}.get(optimizer, 0)
         self.per_batch_weights = per_batch_weights
-        job.inputs, job.targets, job.batch_size = &inputs.view, &targets.view, batch_size
+        job.inputs, job.targets, job.batch_size = <void*>inputs, &targets.view, batch_size
         job.mean_weight = 1 if targets.weights is None else targets.weights.mean()
         job.l2, job.weight_decay = l2, weight_decay
         job.loss_scale, job.averaged = loss_scale, averaged
@@ -265,6 +265,8 @@ cdef class Trainer:
         job.steps_before = self.state.steps
         if job.dropout.rates:
             job.dropout.key = self.state.random.next_key()
+        if self.inputs.is_random:
+            self.inputs.key = self.state.random.next_key()
         if job.l2:
             self.squares.fill(0)
 

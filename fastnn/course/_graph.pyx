@@ -25,7 +25,9 @@ cdef extern from "scalar_ops.h" nogil:
 
     double activate(int activation, double z)
     double derive(int activation, double a, double d_a)
-    double elementwise_loss(int loss, int output, double z, double target, double* d_z)
+    double elementwise_loss(
+        int loss, int output, double z, double target, double setting, double* d_z
+    )
     RealStep real_step(const OptimizerStep*)
     double sgd(const RealStep*, double w, double d_w)
     double momentum(const RealStep*, double w, double d_w, double* velocity)
@@ -276,7 +278,7 @@ cdef class Backpropagation(Pass):
             for j in range(self.n_wanted):
                 at, target = self.wanted[j] * rows + r, self.targets[example * self.n_wanted + j]
                 self.loss += elementwise_loss(
-                    SQUARED_ERROR, IDENTITY, self.block.values[at], target, &d_a
+                    SQUARED_ERROR, IDENTITY, self.block.values[at], target, 0, &d_a
                 )
                 self.block.d_values[at] += scale * d_a
 

@@ -19,7 +19,7 @@ from fastnn.mlp.inputs import engine_inputs, numeric_array, read_inputs, read_ma
 from fastnn.mlp.training import Guard
 
 
-@dataclass
+@dataclass(repr=False)
 class Convergence:
     """How a perceptron's fit went. Printed, it says so in words.
 
@@ -35,6 +35,9 @@ class Convergence:
     def converged(self) -> bool:
         """Whether the last epoch had no mistake, which proves that the classes are separated."""
         return self.mistakes[-1:] == [0]
+
+    def __repr__(self) -> str:
+        return f"<Convergence: {self}>"
 
     def __str__(self) -> str:
         epochs, updates = len(self.mistakes), sum(self.mistakes)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn._utils.checks import one_of
-from fastnn.core.kernels import ACTIVATIONS
+from fastnn.core.kernels import ACTIVATIONS, KEEP_SLOPES
 from fastnn.course._graph import Graph
 from fastnn.course.common import finite_number
 
@@ -17,6 +17,8 @@ Name: TypeAlias = Any  # whatever can be a dictionary's key
 Edge: TypeAlias = tuple[Name, Name]
 
 _MOST_NAMES_SHOWN = 20
+# The graph keeps only each neuron's output for the way back.
+_ACTIVATIONS = [name for name in ACTIVATIONS if name not in KEEP_SLOPES]
 
 
 class Wiring:
@@ -139,7 +141,7 @@ def _activations(neurons: Mapping[Name, str]) -> dict[Name, str]:
     if not isinstance(neurons, Mapping) or not neurons:
         raise ValueError('neurons must map at least one name to an activation, as in {"a": "relu"}')
     return {
-        name: one_of(f"the activation of {name!r}", activation, ACTIVATIONS)
+        name: one_of(f"the activation of {name!r}", activation, _ACTIVATIONS)
         for name, activation in neurons.items()
     }
 

@@ -152,7 +152,22 @@ def _add_layers(graph: _Graph, model: MLP, X: str) -> str:
 
 
 def _add_activation(graph: _Graph, sums: str, name: str) -> str:
+    if name == "silu":
+        return graph.add("Mul", sums, graph.add("Sigmoid", sums))
+    if name == "gelu":  # ONNX has the operator only from opset 20
+        return graph.add("Mul", sums, _add_normal_probability(graph, sums))
+    if name == "softplus":  # runtimes lack the operator for float64
+        small = graph.add("Exp", graph.add("Neg", graph.add("Abs", sums)))
+        logarithm = graph.add("Log", graph.add("Add", small, graph.constant(1)))
+        return graph.add("Add", graph.add("Relu", sums), logarithm)
     return sums if name == "identity" else graph.add(_OPERATORS[name], sums)
+
+
+def _add_normal_probability(graph: _Graph, z: str) -> str:
+    single = np.dtype(np.float32)  # runtimes have Erf for no other type
+    x = graph.cast(graph.add("Mul", z, graph.constant(0.5**0.5)), graph.dtype, single)
+    erf = graph.cast(graph.add("Erf", x), single, graph.dtype)
+    return graph.add("Mul", graph.add("Add", erf, graph.constant(1)), graph.constant(0.5))
 
 
 def _add_labels(graph: _Graph, model: MLP, logits: str) -> None:

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,25 +13,21 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastnn._utils.checks import dropout_rates, non_negative, whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import public
-from fastnn.core.inputs import Inputs
-from fastnn.core.kernels import FUNCTIONS
-from fastnn.core.one_row import forward_row
-from fastnn.core.predict import hidden_outputs, predict
-from fastnn.mlp import storage
-from fastnn.mlp.batches import Examples, output_blocks
+from fastnn.mlp import derivatives, storage
+from fastnn.mlp.batches import Examples
+from fastnn.mlp.distortion import Distortion
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
-from fastnn.mlp.inputs import read_inputs
+from fastnn.mlp.losses import Loss
 from fastnn.mlp.model import Model
-from fastnn.mlp.optimizers import Adam, Optimizer
+from fastnn.mlp.optimizers import Optimizer, choose_optimizer
 from fastnn.mlp.parameters import biases_of, initialize, weights_of
 from fastnn.mlp.schedules import Schedule, check_schedule, learning_rates
 from fastnn.mlp.stopping import EarlyStopping, StoppingMonitor
 from fastnn.mlp.training import Descent, Gradient, Observer, progress_bar, run_epochs
 
-_DEFAULT_OPTIMIZER = Adam(learning_rate=0.003)
+_DEFAULT_VALIDATION = 0.1
 _DEFAULT_STEPS = 3000
-_IDENTITY = FUNCTIONS["identity"]
 
 
 @public("fastnn")
@@ -42,12 +39,13 @@ class MLP(Model):
     sizes : sequence of int
         The width of the input, of each hidden layer if any, and of the output.
     activation : str or sequence of str
-        identity, sigmoid, tanh, relu or leaky_relu: one name, or one per hidden layer.
-    loss : str
+        identity, sigmoid, tanh, relu, leaky_relu, gelu, silu or softplus: one name, or one per
+        hidden layer.
+    loss : str, Huber or Quantile
         cross_entropy (softmax output), binary_cross_entropy (sigmoid outputs), squared_error,
-        absolute_error or poisson (exp outputs). Summed over outputs and averaged over the batch.
+        absolute_error, huber or poisson (exp outputs). Summed over outputs, averaged over rows.
     output : str, optional
-        With squared_error or absolute_error, an activation for the outputs.
+        With a loss that has no output function of its own, an activation for the outputs.
     dtype : {"float32", "float64"}
     seed : int or None
         Fixes the initial weights, the shuffling and the dropout. None draws a fresh one.
@@ -59,7 +57,7 @@ class MLP(Model):
         self,
         sizes: Sequence[int],
         activation: str | Sequence[str] = "relu",
-        loss: str = "cross_entropy",
+        loss: Loss = "cross_entropy",
         output: str | None = None,
         dtype: DTypeLike = "float32",
         seed: int | None = 0,
@@ -77,10 +75,11 @@ class MLP(Model):
         y: ArrayLike,
         epochs: int | None = None,
         batch_size: int | None = None,
-        optimizer: Optimizer | None = None,
+        optimizer: Optimizer | str | None = None,
         shuffle: bool = True,
-        validation: tuple[Any, ...] | None = None,
+        validation: tuple[Any, ...] | float | None = None,
         *,
+        learning_rate: float | None = None,
         schedule: Schedule | None = None,
         sample_weight: ArrayLike | None = None,
         class_weight: ClassWeight = None,
@@ -88,9 +87,11 @@ class MLP(Model):
         l2: float = 0.0,
         weight_decay: float = 0.0,
         label_smoothing: float = 0.0,
-        early_stopping: EarlyStopping | None = None,
+        distortion: Distortion | None = None,
+        early_stopping: EarlyStopping | bool | None = None,
         callback: Callable[[History], object] | None = None,
         progress: bool = False,
+        _more_to_come: bool = False,
     ) -> History:
         """Train, continuing from where any earlier fit ended.
 
@@ -106,15 +107,17 @@ class MLP(Model):
             By default enough for 3,000 steps, but from 10 to 1,000.
         batch_size : int, optional
             By default a fiftieth of the rows, but from 16 to 200.
-        optimizer : SGD or Adam, optional
+        optimizer : SGD, Adam, "sgd" or "adam", optional
             By default the last one used, or Adam at 0.003. Another kind starts with fresh state.
         shuffle : bool
             Take the rows in a new order in each epoch.
-        validation : (X, y) or (X, y, sample_weight), optional
-            Evaluated after each epoch.
+        validation : float, (X, y) or (X, y, sample_weight), optional
+            Evaluated after each epoch. A number is the fraction of the rows to hold out.
+        learning_rate : float, optional
+            In place of the optimiser's own.
         schedule : "constant", "step", "cosine" or function, optional
             A factor on the learning rate, given the fraction of this fit's steps already taken.
-            Constant by default, but cosine if both `epochs` and `optimizer` are left to fit.
+            Constant by default, but cosine without `epochs` and without an optimiser object.
         sample_weight : array-like, optional
             Training minimises the weighted mean of the rows' losses.
         class_weight : "balanced" or mapping from label to weight, optional
@@ -126,7 +129,10 @@ class MLP(Model):
             Each step takes ``learning_rate * weight_decay`` of every weight, as in AdamW.
         label_smoothing : float
             The fraction of each target that is spread evenly over the classes.
-        early_stopping : EarlyStopping, optional
+        distortion : Distortion, optional
+            Warps the training images, whose shape must be in `image_shape`.
+        early_stopping : EarlyStopping or True, optional
+            True holds out a tenth of the rows, unless there is a `validation`.
         callback : function, optional
             Gets the history after each epoch, and stops training by returning True.
         progress : bool
@@ -137,11 +143,15 @@ class MLP(Model):
         DivergenceError
             If the loss or a weight stops being finite. The last finite epoch's weights remain.
         """
-        function = check_schedule(
-            schedule or ("cosine" if epochs is None and optimizer is None else "constant")
-        )
-        optimizer = optimizer or self._trainer_state.optimizer or _DEFAULT_OPTIMIZER
-        _check_parts(optimizer, validation, early_stopping, callback)
+        anneals = epochs is None and not isinstance(optimizer, Optimizer)
+        function = check_schedule(schedule or ("cosine" if anneals else "constant"))
+        optimizer = choose_optimizer(optimizer, learning_rate, self._trainer_state.optimizer)
+        if isinstance(early_stopping, bool):
+            validation = (
+                _DEFAULT_VALIDATION if early_stopping and validation is None else validation
+            )
+            early_stopping = EarlyStopping() if early_stopping else None
+        _check_parts(validation, early_stopping, callback, distortion)
         dropout_per_layer = dropout_rates(dropout, len(self._activations))
         l2, weight_decay = non_negative("l2", l2), non_negative("weight_decay", weight_decay)
         with exclusive(self):
@@ -155,18 +165,25 @@ class MLP(Model):
                 shuffled=shuffle,
                 training=True,
                 auto_scale=self._is_fresh(),
+                more_to_come=_more_to_come,
             )
-            held_out = validation and examples.for_validation(*validation)
-            batch_size, epochs = batch_and_epochs(examples.rows, batch_size, epochs)
-            steps = math.ceil(examples.rows / batch_size)
+            problem, rows, held_out = examples.problem, None, None
+            if isinstance(validation, tuple | list):
+                held_out = examples.for_validation(*validation)
+            elif validation is not None:
+                rows, held_out = examples.hold_out(validation)
+            if distortion is not None:
+                problem = problem._replace(inputs=distortion._of(problem.inputs, self.image_shape))
+            count = examples.rows if rows is None else len(rows)
+            batch_size, epochs = batch_and_epochs(count, batch_size, epochs)
+            steps = math.ceil(count / batch_size)
             rates = learning_rates(optimizer.learning_rate, function, epochs, steps)
             shuffle = shuffle and steps > 1  # the order within a single batch changes nothing
-            random = self._trainer_state.random
-            plan = ((random.permutation(examples.rows) if shuffle else None, r) for r in rates)
+            plan = ((self._shuffled(rows, count) if shuffle else rows, rate) for rate in rates)
             # All is checked: only from here on does the model change.
             descent = Descent(
-                examples,
-                min(batch_size, examples.rows),
+                problem,
+                min(batch_size, count),
                 optimizer,
                 dropout=dropout_per_layer,
                 l2=l2,
@@ -175,7 +192,11 @@ class MLP(Model):
             self._head, self._features = examples.head, examples.features
             self._initial_checksum = None
             with self._observers(epochs, early_stopping, progress, callback) as observers:
-                return run_epochs(descent, epochs, plan, held_out or None, observers)
+                return run_epochs(descent, epochs, plan, held_out, observers)
+
+    def _shuffled(self, rows: NDArray[np.int64] | None, count: int) -> NDArray[np.int64]:
+        order = self._trainer_state.random.permutation(count)
+        return order if rows is None else rows[order]
 
     @contextmanager
     def _observers(
@@ -190,41 +211,46 @@ class MLP(Model):
         if monitor:
             monitor.restore()
 
-    def forward(self, X: Any) -> NDArray[Any]:
-        """The outputs: a row for each row of `X`, or a vector for a vector."""
-        outputs = forward_row(self._network, self._features.reader, X, self._output_code)
-        if outputs is None:
-            outputs = self._run(X, self._head.output)
-        return outputs if self._head.scaling is None else self._head.unscaled(outputs)
+    def partial_fit(self, X: Any, y: ArrayLike, **options: Any) -> History:
+        """Train for one pass over these rows, a chunk of a stream. `options` go to `fit`.
 
-    def logits(self, X: Any) -> NDArray[Any]:
-        """The last layer's sums, before the output function."""
-        logits = forward_row(self._network, self._features.reader, X, _IDENTITY)
-        return self._run(X, "identity") if logits is None else logits
+        If the first chunk may lack a label, set `labels` beforehand.
+        """
+        if "epochs" in options:
+            raise TypeError("partial_fit makes one pass, so it takes no epochs")
+        return self.fit(X, y, 1, **options, _more_to_come=True)
 
-    def hidden(self, X: Any) -> list[NDArray[Any]]:
-        """Each hidden layer's outputs."""
-        inputs, single = self._read(X)
-        return [rows[0] if single else rows for rows in hidden_outputs(self._network, inputs)]
+    def step(
+        self,
+        X: Any,
+        d_outputs: ArrayLike,
+        optimizer: Optimizer | str | None = None,
+        *,
+        of: str = "outputs",
+        learning_rate: float | None = None,
+    ) -> None:
+        """Take one step down a loss of your own.
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The labels that fit saw; 0 or 1 per output for multilabel targets; or values."""
-        head, function = self._head, self._head.answer_function
-        outputs = forward_row(self._network, self._features.reader, X, FUNCTIONS[function])
-        if outputs is not None:
-            return head.predictions(head.answers(outputs))
-        inputs, single = self._read(X)
-        blocks = [head.answers(block) for block in output_blocks(self._network, inputs, function)]
-        answers = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        return head.predictions(answers[0] if single else answers)
+        Parameters
+        ----------
+        d_outputs : array-like, shaped like ``forward(X)``
+            The gradient of your total loss with respect to ``forward(X)``. Nothing is averaged.
+        optimizer, learning_rate
+            As in `fit`.
+        of : {"outputs", "logits"}
+            With "logits", the gradient is with respect to ``logits(X)``.
+        """
+        optimizer = choose_optimizer(optimizer, learning_rate, self._trainer_state.optimizer)
+        with exclusive(self):
+            derivatives.step(self, X, d_outputs, optimizer, of)
 
-    def _read(self, X: Any) -> tuple[Inputs, bool]:
-        return read_inputs(self._features.reader, X, self._features.columns)
+    def input_gradients(self, X: Any, d_outputs: ArrayLike, *, of: str = "outputs") -> NDArray[Any]:
+        """The gradient of your loss with respect to `X`, in its own units. See `step`."""
+        return derivatives.input_gradients(self, X, d_outputs, of)
 
-    def _run(self, X: Any, function: str) -> NDArray[Any]:
-        inputs, single = self._read(X)
-        result = predict(self._network, inputs, function)
-        return result[0] if single else result
+    def jacobian(self, X: Any, *, of: str = "outputs") -> NDArray[Any]:
+        """Each output's derivative with respect to each input: (rows, outputs, inputs)."""
+        return derivatives.jacobian(self, X, of)
 
     def evaluate(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -234,8 +260,7 @@ class MLP(Model):
 
     def log_likelihood(self, X: Any, y: ArrayLike) -> float:
         """Σ log p(y | x) over the rows. It stays finite where a probability rounds to 0."""
-        if not self._head.gives_probabilities:
-            raise ValueError(f"a model with the loss {self.loss} gives no probabilities")
+        self._head.require_probabilities()
         examples = Examples(self, X, y)
         return -examples.rows * examples.evaluate()[0]
 
@@ -291,30 +316,26 @@ def from_parameters(
     return model
 
 
-def largest_outputs(model: MLP, X: Any) -> NDArray[np.intp]:
-    """The number of each row's largest logit, without holding them all."""
-    logits = forward_row(model._network, model._features.reader, X, _IDENTITY)
-    if logits is not None:
-        return np.asarray(logits.argmax(axis=-1))
-    blocks = output_blocks(model._network, model._read(X)[0], "identity")
-    return np.concatenate([logits.argmax(axis=1) for logits in blocks])
-
-
 def _check_parts(
-    optimizer: object, validation: object, early_stopping: object, callback: object
+    validation: object, early_stopping: object, callback: object, distortion: object
 ) -> None:
-    if not isinstance(optimizer, Optimizer):
-        raise TypeError(f"optimizer must be a fastnn.SGD or fastnn.Adam, not {optimizer!r}")
-    if validation is not None and not (
+    if isinstance(validation, Real):
+        if isinstance(validation, bool) or not 0 < float(validation) < 1:
+            raise ValueError(f"a validation fraction must be between 0 and 1, not {validation!r}")
+    elif validation is not None and not (
         isinstance(validation, tuple | list) and len(validation) in (2, 3)
     ):
-        raise TypeError("validation must be (X, y) or (X, y, sample_weight)")
+        raise TypeError("validation must be a fraction, (X, y) or (X, y, sample_weight)")
     if not isinstance(early_stopping, EarlyStopping | None):
-        raise TypeError(f"early_stopping must be a fastnn.EarlyStopping, not {early_stopping!r}")
+        raise TypeError(
+            f"early_stopping must be True or a fastnn.EarlyStopping, not {early_stopping!r}"
+        )
     if early_stopping and validation is None:
         raise ValueError("early_stopping needs validation data")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not {callback!r}")
+    if not isinstance(distortion, Distortion | None):
+        raise TypeError(f"distortion must be a fastnn.Distortion, not {distortion!r}")
 
 
 def batch_and_epochs(rows: int, batch_size: int | None, epochs: int | None) -> tuple[int, int]:

@@ -5,11 +5,14 @@ scores fall steeply beyond them.
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.mlp.head import Head
+from fastnn.mlp.losses import Huber
 from fastnn.mlp.scaling import Scaling
 
 _LARGE_INPUT, _LARGE_TARGET = 100, 50  # as a column's mean magnitude
@@ -17,11 +20,18 @@ _NARROW_INPUT, _NARROW_TARGET = 0.01, 0.2  # as a column's range
 _SMALLEST_IMAGE = 64
 
 
-@np.errstate(all="ignore")
-def for_inputs(X: Any) -> Scaling | None:
+def for_inputs(X: Any, more_to_come: bool) -> Scaling | None:
     """For a matrix, dense or CSR. Values that are not finite are left for the engine to name."""
-    if not isinstance(X, np.ndarray):
-        return _for_sparse_inputs(X)
+    with np.errstate(all="ignore"):
+        scaling = _for_dense_inputs(X) if isinstance(X, np.ndarray) else _for_sparse_inputs(X)
+    if scaling is None or not more_to_come:
+        return scaling
+    # A column that is constant so far may yet vary, and must then be learnt.
+    scale = np.where(np.isinf(scaling.scale), np.maximum(np.abs(scaling.offset), 1), scaling.scale)
+    return Scaling(scaling.offset, scale)
+
+
+def _for_dense_inputs(X: NDArray[Any]) -> Scaling | None:
     sample = _sample(X)
     low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
     if X.shape[1] >= _SMALLEST_IMAGE and low.min() == 0 and 0.5 < high.max() <= 255:
@@ -33,15 +43,34 @@ def for_inputs(X: Any) -> Scaling | None:
     return None
 
 
-def for_targets(y: NDArray[Any], loss: str) -> Scaling | None:
-    """For a matrix of a regression's finite targets."""
-    if loss == "poisson":  # The outputs are exponentials, which can be scaled but not shifted.
+def for_targets(head: Head, y: NDArray[Any]) -> Head:
+    """A regression's head, with a scaling if this matrix of finite targets needs one."""
+    if head.loss == "poisson":  # The outputs are exponentials, which can be scaled but not shifted.
         mean = y.mean(axis=0, dtype=np.float64)
         is_far = ((mean > 2 * _LARGE_TARGET) | ((mean > 0) & (mean < 0.05))).any()
-        return Scaling(0, np.where(mean > 0, mean, 1)) if is_far else None
+        return head.with_scaling(Scaling(0, np.where(mean > 0, mean, 1))) if is_far else head
+    if head.loss != "squared_error":  # The other losses resist outliers, and so must their scaling.
+        y = _without_outliers(y)
     low, high = y.min(axis=0).astype(np.float64), y.max(axis=0).astype(np.float64)
     is_narrow = ((high > low) & (high - low < _NARROW_TARGET)).any()
-    return _standardized(y) if is_narrow or _is_far(_sample(y), low, high, _LARGE_TARGET) else None
+    scaling = (
+        _standardized(y) if is_narrow or _is_far(_sample(y), low, high, _LARGE_TARGET) else None
+    )
+    if scaling is not None and isinstance(head.loss, Huber):  # Its delta was meant in y's units.
+        scale = max(scaling.scale[np.isfinite(scaling.scale)], default=1.0)
+        head, scaling = (
+            replace(head, loss=Huber(head.loss.delta / scale)),
+            Scaling(scaling.offset, scale),
+        )
+    return head.with_scaling(scaling)
+
+
+def _without_outliers(y: NDArray[Any]) -> NDArray[np.float64]:
+    """A sample of the rows, with each value held within Tukey's fences."""
+    sample = _sample(y, 4096).astype(np.float64)
+    low, high = np.quantile(sample, [0.25, 0.75], axis=0)
+    reach = np.where(high > low, 1.5 * (high - low), np.inf)
+    return np.clip(sample, low - reach, high + reach)
 
 
 def _for_sparse_inputs(X: Any) -> Scaling | None:

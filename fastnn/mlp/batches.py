@@ -2,8 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,22 +12,24 @@ from fastnn.core import kernels
 from fastnn.core.finite import check_finite
 from fastnn.core.inputs import Inputs
 from fastnn.core.network import Network
-from fastnn.core.predict import NonFiniteOutputs, predict
+from fastnn.core.predict import NonFiniteOutputs
 from fastnn.core.targets import Targets
+from fastnn.core.trainer_state import RandomStream, TrainerState
 from fastnn.mlp import auto_scaling
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.inputs import Matrix, engine_inputs, read_matrix
+from fastnn.mlp.losses import name_of, settings_of
 from fastnn.mlp.model import Model
-
-# Prediction holds about this many outputs at once, however many rows and classes there are.
-_BLOCK_OUTPUTS = 2**22
+from fastnn.mlp.predictor import output_blocks
 
 
-def output_blocks(network: Network, inputs: Inputs, function: str) -> Iterator[NDArray[Any]]:
-    """`function` of the logits, for consecutive blocks of rows."""
-    rows = max(_BLOCK_OUTPUTS // network.sizes[-1], 24)
-    for first in range(0, max(inputs.rows, 1), rows):
-        yield predict(network, inputs, function, first, first + rows)
+class Problem(NamedTuple):
+    """All that the engine needs to train."""
+
+    network: Network
+    trainer_state: TrainerState
+    inputs: Inputs
+    targets: Targets
 
 
 class Examples:
@@ -36,6 +37,7 @@ class Examples:
 
     `features` and `head` are the model's. For `training` they gain what the model lacks: the column
     names and labels that the data shows and, with `auto_scale`, a scaling if the data needs one.
+    `more_to_come` says that they are a stream's first.
     """
 
     def __init__(
@@ -50,13 +52,37 @@ class Examples:
         shuffled: bool = False,
         training: bool = False,
         auto_scale: bool = False,
+        more_to_come: bool = False,
     ) -> None:
         self.network, self.trainer_state = model._network, model._trainer_state
         self.features, self.head = model._features, model._head
         matrix = self._read(X, y, training, shuffled)
         if auto_scale:
-            self._choose_scalings(matrix)
+            self._choose_scalings(matrix, more_to_come)
         self._prepare(matrix, sample_weight, class_weight, label_smoothing)
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.network, self.trainer_state, self.inputs, self.targets)
+
+    def hold_out(self, fraction: float) -> tuple[NDArray[np.int64], "Examples"]:
+        """The rows to train on, and the others for validation, with each label in proportion.
+
+        The same data always gives the same rows, so that no later fit validates on what it learnt.
+        """
+        count = max(round(fraction * self.rows), 1)
+        if count >= self.rows:
+            raise ValueError(f"{self.rows} rows are too few to hold out {count} for validation")
+        order = RandomStream().permutation(self.rows)
+        if self.head.labels is not None and self.y.size == self.rows:
+            order = order[np.argsort(self.y.reshape(-1)[order], kind="stable")]
+        is_held = np.zeros(self.rows, bool)
+        is_held[order[((np.arange(count) + 0.5) * self.rows / count).astype(np.intp)]] = True
+        held, others = np.flatnonzero(is_held), copy.copy(self)
+        others.rows, others.y = count, self.y[held]
+        matrix = self._matrix._replace(values=self._matrix.values[held])
+        others._prepare(matrix, None if self.weights is None else self.weights[held])
+        return np.flatnonzero(~is_held).astype(np.int64), others
 
     def for_validation(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -98,13 +124,14 @@ class Examples:
         self.head, self.y = self.head.encode(y, self.rows, may_learn=training)
         return matrix
 
-    def _choose_scalings(self, matrix: Matrix) -> None:
+    def _choose_scalings(self, matrix: Matrix, more_to_come: bool) -> None:
         if self.features.scaling is None:
             engine_inputs(self.features.reader, matrix)  # refuses a wrong shape or structure
-            self.features = self.features.with_scaling(auto_scaling.for_inputs(matrix.values))
+            scaling = auto_scaling.for_inputs(matrix.values, more_to_come)
+            self.features = self.features.with_scaling(scaling)
         head = self.head
         if head.scaling is None and not head.classifies and head.output in ("identity", "exp"):
-            self.head = head.with_scaling(auto_scaling.for_targets(self.y, head.loss))
+            self.head = auto_scaling.for_targets(head, self.y)
 
     def _prepare(
         self,
@@ -114,12 +141,19 @@ class Examples:
         label_smoothing: float = 0.0,
     ) -> None:
         head, dtype = self.head, self.network.dtype
-        self.inputs = engine_inputs(self.features.reader, matrix)
+        self._matrix, self.inputs = matrix, engine_inputs(self.features.reader, matrix)
         y = head.for_engine(self.y, dtype)
         if non_negative("label_smoothing", label_smoothing, below=1) and not head.classifies:
             raise ValueError("label_smoothing is for classification")
         self.weights = head.row_weights(self.y, sample_weight, class_weight)
         check_finite(self.inputs, self.network.threads)
         self.targets = Targets(
-            head.width, dtype, head.loss, head.output, y, self.weights, label_smoothing
+            head.width,
+            dtype,
+            name_of(head.loss),
+            head.output,
+            y,
+            self.weights,
+            label_smoothing,
+            settings_of(head.loss),
         )

@@ -13,6 +13,7 @@ from fastnn._utils.frames import as_frame
 from fastnn._utils.metrics import r_squared
 from fastnn.core import kernels
 from fastnn.mlp.inputs import numeric_array
+from fastnn.mlp.losses import Loss, Quantile
 from fastnn.mlp.scaling import Scaling, fitted_to
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
@@ -25,7 +26,7 @@ FIXED_OUTPUTS = {"cross_entropy": "softmax", "binary_cross_entropy": "sigmoid", 
 class Head:
     """The loss, the function after the last layer, and the labels or units of the outputs."""
 
-    loss: str
+    loss: Loss
     output: str
     width: int
     labels: NDArray[Any] | None = None
@@ -36,7 +37,16 @@ class Head:
     def gives_probabilities(self) -> bool:
         return self.loss in ("cross_entropy", "binary_cross_entropy")
 
+    def require_probabilities(self) -> None:
+        if not self.gives_probabilities:
+            raise ValueError(f"a model with the loss {self.loss} gives no probabilities")
+
     @property
+    def n_targets(self) -> int:
+        """The columns of y. Quantiles are several outputs for one."""
+        return 1 if isinstance(self.loss, Quantile) else self.width
+
+    @cached_property
     def classifies(self) -> bool:
         return self.gives_probabilities or self.labels is not None
 
@@ -57,7 +67,9 @@ class Head:
     def with_scaling(self, scaling: Scaling | None) -> Self:
         if scaling is not None and self.classifies:
             raise ValueError("target_scaling is for regression")
-        scaling = fitted_to("target_scaling", scaling, self.width, self.columns)
+        scaling = fitted_to("target_scaling", scaling, self.n_targets, self.columns)
+        if scaling is not None and self.n_targets < self.width:
+            scaling = Scaling(scaling.offset.reshape(()), scaling.scale.reshape(()))
         if scaling is not None and np.isinf(scaling.scale).any():  # a target cannot be ignored
             scale = np.where(np.isinf(scaling.scale), 1, scaling.scale)
             scaling = Scaling(scaling.offset, scale, scaling.columns)
@@ -103,7 +115,8 @@ class Head:
         return self if is_named else self.with_columns(frame.names), values
 
     def _are_labels(self, y: NDArray[Any]) -> bool:
-        if self.labels is None and (self.scaling is not None or self.loss == "poisson"):
+        only_regresses = self.loss == "poisson" or self.n_targets < self.width
+        if self.labels is None and (self.scaling is not None or only_regresses):
             return False  # plainly a regression
         if self.width > 1 or self.loss != "binary_cross_entropy":
             return self.width > 1
@@ -152,7 +165,9 @@ class Head:
         return numbers
 
     def _values(self, y: NDArray[Any]) -> NDArray[Any]:
-        if y.shape[1] != self.width:
+        if isinstance(self.loss, Quantile) and y.shape[1] != 1:
+            raise ValueError(f"y has {y.shape[1]} columns, but quantiles are of one target")
+        if y.shape[1] != self.n_targets:
             raise ValueError(
                 f"y has {y.shape[1]} columns, but the network has {self.width} outputs"
             )
@@ -174,7 +189,7 @@ class Head:
             refuse_rows("y", np.isfinite(values), f"is too large for {dtype}", self.columns)
         if self.loss == "poisson":
             refuse_rows("y", values >= 0, "is negative, which the Poisson loss does not allow")
-        return values
+        return values if self.n_targets == self.width else values.repeat(self.width, axis=1)
 
     @cached_property
     def _needs_float64(self) -> bool:
@@ -206,7 +221,9 @@ class Head:
         return result[()] if self.labels is None else self.labels[result]
 
     def score(self, answers: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None) -> float:
-        """Accuracy, or R² averaged over the outputs, against an encoded y."""
+        """Accuracy, R² averaged over the outputs, or its like for quantiles, of an encoded y."""
+        if isinstance(self.loss, Quantile):
+            return self.loss.score(y, answers, weights)
         if not self.classifies:
             return r_squared(y, answers, weights)
         if answers.ndim == 2:

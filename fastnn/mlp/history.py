@@ -6,7 +6,7 @@ from fastnn._utils.pickling import public
 
 
 @public("fastnn")
-@dataclass
+@dataclass(repr=False)
 class History:
     """One entry per finished epoch.
 
@@ -27,3 +27,10 @@ class History:
     validation_loss: list[float] = field(default_factory=list)
     validation_score: list[float] = field(default_factory=list)
     best_epoch: int | None = None
+
+    def __repr__(self) -> str:
+        facts = [f"{len(self.loss):,} of {self.epochs:,} epochs"]
+        for name in ("loss", "validation_loss", "validation_score"):
+            facts += [f"{name} {value:.4g}" for value in getattr(self, name)[-1:]]
+        facts += [] if self.best_epoch is None else [f"best_epoch {self.best_epoch}"]
+        return f"<History: {', '.join(facts)}>"

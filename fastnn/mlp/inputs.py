@@ -64,6 +64,10 @@ def read_inputs(
     reader: Reader, X: Any, columns: tuple[str, ...] | None = None, *, shuffled: bool = False
 ) -> tuple[Inputs, bool]:
     """`X` for the engine, and whether it was a single row given as a vector."""
+    if type(X) is np.ndarray and X.ndim == 2 and not shuffled and is_readable(X):
+        inputs = Inputs(reader, X)  # the usual case, in which a small call feels each microsecond
+        inputs.column_names = columns
+        return inputs, False
     matrix = read_matrix(X, reader.width, columns, shuffled=shuffled)
     return engine_inputs(reader, matrix), matrix.single
 

@@ -1,9 +1,10 @@
 """All that an MLP consists of, and how it is checked, copied and pickled."""
 
+import copy
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -11,32 +12,34 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastnn._utils.checks import one_of, whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import own_attributes, unversioned, versioned
-from fastnn.core.kernels import ACTIVATIONS, FUNCTIONS, LOSSES
+from fastnn.core.kernels import ACTIVATIONS, FUNCTIONS
 from fastnn.core.network import Network
 from fastnn.core.trainer_state import TrainerState
 from fastnn.limits import MAX_THREADS, check_sizes
 from fastnn.mlp.features import Features, distinct_names
 from fastnn.mlp.head import FIXED_OUTPUTS, Head
+from fastnn.mlp.losses import Loss, Quantile, name_of
 from fastnn.mlp.optimizers import TrainingState
 from fastnn.mlp.parameters import biases_of, copy_arrays, weights_of
+from fastnn.mlp.predictor import Predictor
 from fastnn.mlp.scaling import Scaling
 
 
-class Model:
+class Model(Predictor):
     """The state of an `MLP`, with all its parameters at zero."""
 
     def __init__(
         self,
         sizes: Sequence[int],
         activation: str | Sequence[str],
-        loss: str,
+        loss: Loss,
         output: str | None,
         dtype: DTypeLike,
     ) -> None:
         check_sizes(sizes)
         self._activations = _hidden_activations(activation, len(sizes) - 2)
         self._network = Network([int(n) for n in sizes], [*self._activations, "identity"], dtype)
-        self._head = _new_head(one_of("loss", loss, LOSSES), output, self.sizes[-1])
+        self._head = _new_head(loss, output, self.sizes[-1])
         self._output_code = FUNCTIONS[self._head.output]
         self._features, self._trainer_state = Features(self.sizes[0], dtype), TrainerState()
         self._initial_checksum: int | None = None
@@ -60,7 +63,7 @@ class Model:
         return self._activations[0] if len(set(self._activations)) == 1 else self._activations
 
     @property
-    def loss(self) -> str:
+    def loss(self) -> Loss:
         return self._head.loss
 
     @property
@@ -173,6 +176,16 @@ class Model:
             live.optimizer, live.moments, live.steps = state.optimizer, moments, steps
             live.random.state = random_state
 
+    def astype(self, dtype: DTypeLike) -> Self:
+        """A copy in another dtype, with its training state."""
+        state, converted = self.__getstate__(), type(self).__new__(type(self))
+        state["shape"] = (*state["shape"][:-1], dtype)
+        with np.errstate(over="ignore"):
+            converted.__setstate__(copy.deepcopy(state))
+        if self._network.is_finite() and not converted._network.is_finite():
+            raise ValueError(f"a weight is too large for {converted.dtype}")
+        return converted
+
     def _require_finite(self, action: str) -> None:
         if not self._network.is_finite():
             raise ValueError(f"cannot {action} the model: a weight or a bias is NaN or infinite")
@@ -229,12 +242,15 @@ def _hidden_activations(activation: str | Sequence[str], layers: int) -> tuple[s
     return tuple(one_of("activation", name, ACTIVATIONS) for name in activation)
 
 
-def _new_head(loss: str, output: str | None, width: int) -> Head:
+def _new_head(loss: Loss, output: str | None, width: int) -> Head:
+    name = name_of(loss)
+    if isinstance(loss, Quantile) and len(loss.quantiles) != width:
+        raise ValueError(f"{len(loss.quantiles)} quantiles need as many outputs, not {width}")
     if loss == "cross_entropy" and width == 1:
         raise ValueError(
             "cross_entropy needs one output per class; for a single output, choose "
             'loss="binary_cross_entropy" or, for regression, loss="squared_error"'
         )
-    choices = [FIXED_OUTPUTS[loss]] if loss in FIXED_OUTPUTS else list(ACTIVATIONS)
-    name = choices[0] if output is None else one_of(f"with {loss}, output", output, choices)
-    return Head(loss, name, width)
+    choices = [FIXED_OUTPUTS[name]] if name in FIXED_OUTPUTS else list(ACTIVATIONS)
+    output = choices[0] if output is None else one_of(f"with {name}, output", output, choices)
+    return Head(loss, output, width)

@@ -1,11 +1,11 @@
 """Descriptions of optimisers. Their state lives with the model that they train."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from fastnn._utils.checks import non_negative
+from fastnn._utils.checks import non_negative, one_of
 from fastnn._utils.pickling import public
 
 
@@ -93,3 +93,19 @@ class TrainingState:
     steps: int
     random_state: int
     moments: list[list[NDArray[Any]]]
+
+
+_BY_NAME: dict[str, Optimizer] = {"adam": Adam(learning_rate=0.003), "sgd": SGD()}
+
+
+def choose_optimizer(
+    given: Optimizer | str | None, learning_rate: float | None, last: Optimizer | None
+) -> Optimizer:
+    """What a call asks for. Whatever it leaves open is as it was `last` time, or the default."""
+    if isinstance(given, str):
+        default = _BY_NAME[one_of("optimizer", given.lower(), _BY_NAME)]
+        given = last if type(last) is type(default) else default
+    optimizer = (last or _BY_NAME["adam"]) if given is None else given
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(f"optimizer must be a fastnn.SGD or fastnn.Adam, not {optimizer!r}")
+    return optimizer if learning_rate is None else replace(optimizer, learning_rate=learning_rate)

@@ -9,12 +9,13 @@ import numpy as np
 from fastnn.formats import article_text, model_file
 from fastnn.formats.detect import model_format
 from fastnn.formats.model_file import ModelFileError, ModelRecord
+from fastnn.mlp.losses import Huber, Quantile, name_of, settings_of
 from fastnn.mlp.model import Model
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
 from fastnn.mlp.scaling import Scaling
 
 _OPTIMIZERS: dict[str, type[SGD | Adam]] = {"sgd": SGD, "adam": Adam}
-_SHAPE = ("sizes", "activations", "loss", "output", "dtype")
+_LOSSES: dict[str, type[Huber | Quantile]] = {"huber": Huber, "quantile": Quantile}
 
 _Model = TypeVar("_Model", bound=Model)
 _Path = str | os.PathLike[str]
@@ -27,7 +28,8 @@ def save(model: Model, path: _Path, training_state: bool) -> None:
         "sizes": model.sizes,
         "activations": model.activations,
         "output": model.output,
-        "loss": model.loss,
+        "loss": name_of(model.loss),
+        "loss_settings": None if isinstance(model.loss, str) else settings_of(model.loss),
         "dtype": model.dtype.name,
         "labels": None if labels is None else {"dtype": labels.dtype.str, "values": labels},
         "columns": model.columns,
@@ -76,7 +78,14 @@ def _tensors(model: Model, state: TrainingState | None) -> model_file.Tensors:
 
 def _from_record(record: ModelRecord, kind: type[_Model]) -> _Model:
     description, tensors = record
-    model = kind(*(description[key] for key in _SHAPE))
+    loss, settings = description["loss"], description.get("loss_settings")
+    model = kind(
+        description["sizes"],
+        description["activations"],
+        loss if settings is None else _LOSSES[loss](settings),
+        description["output"],
+        description["dtype"],
+    )
     layers = range(len(model.sizes) - 1)
     model.weights = [tensors[f"weights.{layer}"] for layer in layers]
     model.biases = [tensors[f"biases.{layer}"] for layer in layers]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.pickling import public
 from fastnn.core.train import Trainer
-from fastnn.mlp.batches import Examples
+from fastnn.mlp.batches import Examples, Problem
 from fastnn.mlp.history import History
 from fastnn.mlp.optimizers import Optimizer
 
@@ -27,17 +27,14 @@ class DivergenceError(ArithmeticError):
     """Training gave NaN or infinity. The model keeps the weights of the last finite epoch."""
 
 
-def _trainer(examples: Examples, batch_size: int, **settings: Any) -> Trainer:
-    return Trainer(examples.network, examples.inputs, examples.targets, batch_size, **settings)
-
-
 class Gradient:
     """The gradient of the loss over all the examples. `settings` go to the `Trainer`."""
 
     def __init__(self, examples: Examples, **settings: Any) -> None:
-        self.buffer = examples.network.zeros(1)
-        self._trainer = _trainer(
-            examples, examples.rows, optimizer="store", destination=self.buffer, **settings
+        network, _, inputs, targets = examples.problem
+        self.buffer = network.zeros(1)
+        self._trainer = Trainer(
+            network, inputs, targets, inputs.rows, "store", destination=self.buffer, **settings
         )
 
     def compute(self) -> tuple[float, float]:
@@ -75,7 +72,7 @@ class Guard:
 
 
 class Descent(Guard):
-    """An optimiser at work on some examples. Use it while holding `exclusive`.
+    """An optimiser at work on a problem. Use it while holding `exclusive`.
 
     The model's moments are kept if they are the optimiser's kind. `reported_scale` multiplies
     the loss as it is reported, but not its gradient. `settings` go to the `Trainer`.
@@ -83,16 +80,18 @@ class Descent(Guard):
 
     def __init__(
         self,
-        examples: Examples,
+        problem: Problem,
         batch_size: int,
         optimizer: Optimizer,
         reported_scale: float = 1.0,
         **settings: Any,
     ) -> None:
-        self.network, self._trainer_state = examples.network, examples.trainer_state
+        self.network, self._trainer_state, inputs, targets = problem
         self.optimizer, self.reported_scale = optimizer, reported_scale
         settings |= optimizer._trainer_settings()
-        self._trainer = _trainer(examples, batch_size, state=self._trainer_state, **settings)
+        self._trainer = Trainer(
+            self.network, inputs, targets, batch_size, state=self._trainer_state, **settings
+        )
         super().__init__(self.network.parameters)
         if len(self._trainer_state.moments) != optimizer.n_moments:
             self._trainer_state.restart(self.network, optimizer.n_moments)

@@ -108,7 +108,7 @@ cdef class Trace:
         cdef RowIndices indices = RowIndices(NULL, 0, 1)
         cdef int number
         read_row(values, <double*>self.example.data, net.layers[0].fan_in, "inputs")
-        gather(self.worker, &self.inputs.view, &indices, 1, 1, False)
+        gather(self.worker, self.inputs, &indices, 1, 1, False)
         for number in range(net.depth):
             n, sums = net.layers[number].fan_out, row_of(self.sums, number)
             outputs = <double*>self.worker.layers[number].outputs.data

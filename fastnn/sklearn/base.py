@@ -156,7 +156,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
                 held_out = examples.for_validation(X[held], self._for_engine(y[held]), weights)
             loss_scale, reported_scale = self._loss_scales()
             descent = Descent(
-                examples,
+                examples.problem,
                 batch_size_for(self.batch_size, len(rows)),
                 optimizer,
                 reported_scale,

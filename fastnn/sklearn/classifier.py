@@ -13,9 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
 from fastnn._utils.pickling import public
-from fastnn.core import kernels
-from fastnn.mlp.api import MLP, largest_outputs
+from fastnn.mlp import MLP
 from fastnn.mlp.head import ClassWeight
+from fastnn.mlp.predictor import both_probabilities, largest_outputs
 from fastnn.sklearn.arrays import check_inputs, read_targets
 from fastnn.sklearn.base import BaseMLP
 
@@ -35,7 +35,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     Parameters
     ----------
     activation : str
-        Also "leaky_relu".
+        Also "leaky_relu", "gelu", "silu" and "softplus".
     dropout : float or sequence of float, default=0.0
         The fraction of each hidden layer's outputs that is zeroed in training.
     weight_decay : float, default=0.0
@@ -104,8 +104,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         X = check_inputs(self, X)
         if model.sizes[-1] > 1:
             return self._outputs(model, X)
-        if self.out_activation_ == "logistic":  # 1 - p would round a small probability to zero
-            return kernels.apply("sigmoid", self._logits(model, X) * _BOTH_SIGNS)
+        if self.out_activation_ == "logistic":
+            return both_probabilities(self._logits(model, X))
         outputs = self._outputs(model, X)
         return np.hstack([1 - outputs, outputs])
 

@@ -21,11 +21,11 @@ def converted(source: Any, kind: type) -> Any:
 
 
 def to_sklearn(source: Any, kind: type) -> Any:
-    if source.activation == "leaky_relu":
-        raise ValueError("scikit-learn has no leaky_relu, so it cannot run this network")
+    if source.activation not in ("identity", "logistic", "tanh", "relu"):
+        raise ValueError(f"scikit-learn has no {source.activation}, so it cannot run this network")
     target = converted(source, kind)
     vars(target).pop("validation_loss_curve_", None)
-    if target.loss == "absolute_error":
+    if target.loss in ("absolute_error", "huber"):
         target.loss = "squared_error"  # predictions are the same
     # Its predict and partial_fit rely on these, and no public call sets them without training.
     if hasattr(target, "classes_"):

@@ -15,7 +15,12 @@ from fastnn._utils.pickling import public
 from fastnn.sklearn.arrays import check_inputs, read_targets
 from fastnn.sklearn.base import BaseMLP
 
-_OUTPUT_FOR = {"squared_error": "identity", "poisson": "exp", "absolute_error": "identity"}
+_OUTPUT_FOR = {
+    "squared_error": "identity",
+    "poisson": "exp",
+    "absolute_error": "identity",
+    "huber": "identity",
+}
 
 
 @public("fastnn.sklearn")
@@ -29,7 +34,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
     Parameters
     ----------
     loss : str
-        Also "absolute_error", which estimates the median.
+        Also "absolute_error", which estimates the median, and "huber".
     activation, dropout, weight_decay, monitor, restore_best, dtype, n_threads
         As in `fastnn.sklearn.MLPClassifier`.
 

@@ -9,16 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastnn._utils.checks import non_negative, one_of, whole_number
+from fastnn.core import kernels
 from fastnn.mlp.optimizers import SGD, Adam, Optimizer
 
 # scikit-learn's names, and the engine's.
-ACTIVATIONS = {
-    "identity": "identity",
-    "logistic": "sigmoid",
-    "tanh": "tanh",
-    "relu": "relu",
-    "leaky_relu": "leaky_relu",
-}
+ACTIVATIONS = {"logistic" if name == "sigmoid" else name: name for name in kernels.ACTIVATIONS}
 OUTPUTS = ACTIVATIONS | {"softmax": "softmax", "exp": "exp"}
 
 _SWITCHES = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping", "restore_best")

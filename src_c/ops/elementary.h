@@ -1,4 +1,4 @@
-/* exp, log and tanh on vectors. Largest errors: exp 2 ULP, log 3 ULP, tanh 4 ULP. */
+/* Elementary functions on vectors. docs/architecture.md states their errors. */
 #pragma once
 
 #include "common.h"
@@ -62,4 +62,29 @@ INLINE vec vlog(vec x) {
     vec small =
         vmadd(vmul(s, square), polynomial(square, taylor, BY_WIDTH(4, 10)), vmul(n, vset(LN2_LOW)));
     return vmadd(n, vset(LN2_HIGH), vmadd(s, vset(2), small));
+}
+
+/* For x >= 0, the probability that a standard normal number exceeds x; also the density at x.
+ * It is e^(-x²/2) t P(t - 1/2) with t = 1 / (1 + c x), where P interpolates at Chebyshev's nodes.
+ */
+INLINE vec normal_tail(vec x, vec *density) {
+#if REAL_BITS == 32
+    static const double c = 0.296875,
+                        p[] = {0.2199536725,  0.3279305853,   0.3494766288,   0.2315242364,
+                               0.03927374864, -0.07587357776, -0.03846914052, 0.03697719283};
+#else
+    static const double c = 0.25,
+                        p[] = {0.18882128260393788,   0.30394832098594554,    0.38713740074220454,
+                               0.37304371591952096,   0.2415862995655165,     0.060321511707720064,
+                               -0.055675077994264896, -0.052186189120590434,  0.008534039510029954,
+                               0.029580102738213026,  -0.000488562844069399,  -0.017993133524085544,
+                               0.0007339558424115504, 0.012113143703489903,   -0.002572715357948674,
+                               -0.008283724457629399, 0.004357963550901405,   0.0047059996737141225,
+                               -0.004976809874676629, -0.0009445569848677524, 0.003128763705770617,
+                               -0.0011845146849972508};
+#endif
+    const vec bell = vexp(vmul(vmul(x, vset((real)-0.5)), x));
+    const vec t = vdiv(vset(1), vmadd(x, vset((real)c), vset(1)));
+    *density = vmul(bell, vset((real)0.3989422804014327));
+    return vmul(vmul(bell, t), polynomial(vsub(t, vset((real)0.5)), p, sizeof p / sizeof *p));
 }

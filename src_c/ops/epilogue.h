@@ -13,7 +13,7 @@
 /* An Epilogue copied to the stack. The compiler must assume that a vector store changes anything
  * else, and would load every field again. */
 typedef struct {
-    real *out, *first_moment, *second_moment;
+    real *out, *slopes, *first_moment, *second_moment;
     const real *source;
     ptrdiff_t stride;
     RealStep step;
@@ -22,6 +22,7 @@ typedef struct {
 INLINE LocalEpilogue local_copy(const Epilogue *epilogue, int kind) {
     LocalEpilogue local = {
         .out = epilogue->out, .source = epilogue->source, .stride = epilogue->stride};
+    if (kind < DERIVE && keeps_slope(kind - ACTIVATE)) local.slopes = epilogue->slopes;
     if (kind >= STEP) {
         local.first_moment = epilogue->moments[0];
         local.second_moment = epilogue->moments[1];
@@ -68,7 +69,11 @@ INLINE void finish(const LocalEpilogue *e, int kind, int regularised, ptrdiff_t 
     if (kind >= STEP) /* Row 0 holds the biases, which are not regularised. */
         sum = apply_optimizer(e, kind - STEP, at, sum, regularised && row > 0, squares);
     else if (kind >= DERIVE) sum = derive(kind - DERIVE, vload(e->source + at), sum);
-    else sum = activate(kind - ACTIVATE, sum);
+    else {
+        vec kept;
+        sum = activate_and_keep(kind - ACTIVATE, sum, &kept);
+        if (keeps_slope(kind - ACTIVATE) && e->slopes) vstore(e->slopes + at, kept);
+    }
     vstore(e->out + at, sum);
 }
 

@@ -62,7 +62,7 @@ static void apply(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff
             }
 }
 
-/* Carries `n` gradients back through an activation, in place. */
+/* Carries `n` gradients back, in place, through an activation that keeps no slope. */
 static void derive_row(int activation, const void *outputs, void *gradients, ptrdiff_t n) {
     const real *a = outputs;
     real *d = gradients;

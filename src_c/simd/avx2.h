@@ -24,6 +24,24 @@ INLINE void vstore(real *to, vec x) { OP(storeu)(to, x); }
 INLINE vec vload_first(const real *from, ptrdiff_t n) { return OP(maskload)(from, first_lanes(n)); }
 INLINE void vstore_first(real *to, vec x, ptrdiff_t n) { OP(maskstore)(to, first_lanes(n), x); }
 
+#if REAL_BITS == 32
+#define HAS_LOAD_QUADS
+INLINE void vload_quads(const real *from, const int32_t *index, vec q[4]) {
+    vec two[4]; /* each has the quads of two lanes, i and i + 4 */
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        two[i] = _mm256_loadu2_m128(from + 2 * index[i + 4], from + 2 * index[i]);
+    const vec low_01 = _mm256_unpacklo_ps(two[0], two[1]),
+              high_01 = _mm256_unpackhi_ps(two[0], two[1]);
+    const vec low_23 = _mm256_unpacklo_ps(two[2], two[3]),
+              high_23 = _mm256_unpackhi_ps(two[2], two[3]);
+    q[0] = _mm256_shuffle_ps(low_01, low_23, 0x44);
+    q[1] = _mm256_shuffle_ps(low_01, low_23, 0xee);
+    q[2] = _mm256_shuffle_ps(high_01, high_23, 0x44);
+    q[3] = _mm256_shuffle_ps(high_01, high_23, 0xee);
+}
+#endif
+
 INLINE vec vadd(vec a, vec b) { return OP(add)(a, b); }
 INLINE vec vsub(vec a, vec b) { return OP(sub)(a, b); }
 INLINE vec vmul(vec a, vec b) { return OP(mul)(a, b); }

@@ -6,6 +6,7 @@
  *   vec, LANES, REGISTERS
  *   vzero, vset, vload, vstore       loads and stores need no alignment
  *   vload_first, vstore_first        the first n <= LANES elements; other lanes load as zero
+ *   vload_quads(from, index, q)      lane i of q[k] is from[2 * index[i] + k], for k < 4
  *   vadd, vsub, vmul, vdiv, vsqrt
  *   vreciprocal(x)                   1 / x to within 1 ULP, for finite x other than 0
  *   vmadd(a, b, c)                   a * b + c
@@ -54,4 +55,19 @@ typedef uint64_t real_bits;
 #include "neon.h"
 #else
 #include "scalar.h"
+#endif
+
+#ifndef HAS_LOAD_QUADS
+INLINE void vload_quads(const real *from, const int32_t *index, vec q[4]) {
+    real quads[4 * LANES];
+    for (int i = 0; i < LANES; i++) memcpy(quads + 4 * i, from + 2 * index[i], 4 * sizeof(real));
+    for (int k = 0; k < 4; k++) q[k] = vload(quads + k * LANES);
+    /* Each perfect shuffle moves one bit of the lane number into the vector number. */
+    UNROLL
+    for (int round = 1; round < LANES; round *= 2) {
+        const vec a = q[0], b = q[1], c = q[2], d = q[3];
+        q[0] = vzip_low(a, c), q[1] = vzip_high(a, c), q[2] = vzip_low(b, d),
+        q[3] = vzip_high(b, d);
+    }
+}
 #endif

@@ -1,9 +1,11 @@
-"""The stated error bounds of exp, log and tanh."""
+"""The stated error bounds of the vector functions."""
 
 import numpy as np
 import pytest
 
-from fastnn.core.kernels import apply
+import fastnn
+from fastnn.core.kernels import FUNCTIONS, apply
+from tests.core import textbook
 
 pytestmark = [
     pytest.mark.usefixtures("instruction_set"),
@@ -39,6 +41,19 @@ def test_tanh(dtype):
     assert largest_error_in_ulp("tanh", x[np.abs(x) > 1e-30]) <= 4
 
 
+@pytest.mark.parametrize("name", ["gelu", "silu", "softplus"])
+def test_smooth_activations_and_their_slopes(dtype, name):
+    x = np.concatenate(
+        [spread(-40, 40, dtype), spread(-4, 4, dtype), np.array([0, 1e30, -1e30], dtype)]
+    )
+    exact, exact_slope = textbook.FUNCTIONS[name]
+    z, eps = x.astype(np.float64), np.finfo(dtype).eps
+    model = fastnn.MLP([1, 1], loss="squared_error", output=name, dtype=dtype)
+    model.weights, model.biases = [[[1]]], [[0]]
+    assert (np.abs(model.predict(x) - exact(z)) <= 3 * eps * np.maximum(np.abs(z), 1)).all()
+    assert np.abs(model.jacobian(x).ravel() - exact_slope(z, None)).max() <= 4 * eps
+
+
 def test_extremes_saturate(dtype):
     x = np.array([-np.inf, -1e9, 0, 1e9, np.inf], dtype)
     assert apply("exp", x).tolist() == [0, 0, 1, np.inf, np.inf]
@@ -47,6 +62,6 @@ def test_extremes_saturate(dtype):
     assert apply("softmax", x[1:4]).tolist() == [0, 0, 1]
 
 
-@pytest.mark.parametrize("function", ["exp", "sigmoid", "tanh", "relu", "leaky_relu", "softmax"])
+@pytest.mark.parametrize("function", [name for name in FUNCTIONS if name != "log"])
 def test_nan_comes_through(dtype, function):
     assert np.isnan(apply(function, np.array([np.nan, 1], dtype))[0])

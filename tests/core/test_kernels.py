@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 
 import fastnn
-from tests.core.textbook import TOLERANCE, Textbook, examples, flat
+from tests.core.textbook import FUNCTIONS, TOLERANCE, Textbook, examples, flat
 from tests.helpers import assert_close
 
 pytestmark = [
@@ -13,8 +13,15 @@ pytestmark = [
     pytest.mark.parametrize("dtype", ["float32", "float64"]),
 ]
 
-ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu"]
-LOSSES = ["cross_entropy", "binary_cross_entropy", "squared_error", "absolute_error", "poisson"]
+ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu", "gelu", "silu", "softplus"]
+LOSSES = [
+    "cross_entropy",
+    "binary_cross_entropy",
+    "squared_error",
+    "absolute_error",
+    "poisson",
+    "huber",
+]
 OPTIMIZERS = [
     fastnn.SGD(0.02),
     fastnn.SGD(0.02, momentum=0.8),
@@ -125,3 +132,16 @@ def test_a_rows_result_does_not_depend_on_its_position(dtype, density):
 def test_narrow_inputs_to_a_wide_layer(dtype):
     for width in range(1, 10):
         check_gradients(fastnn.MLP([3, width, 150], "tanh", "squared_error", dtype=dtype), 9)
+
+
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+@pytest.mark.parametrize(("rows", "density"), [(1, 1.0), (3, 1.0), (15, 1.0), (15, 0.02)])
+def test_input_gradients_at_every_width(dtype, activation, rows, density):
+    for width in WIDTHS:
+        model = fastnn.MLP([width, 37, width + 1], activation, "squared_error", dtype=dtype)
+        X, d_outputs, _ = examples(model, rows, density)
+        textbook = Textbook(model)
+        sums, outputs = textbook.layers(X)
+        d_hidden = d_outputs @ textbook.weights[1].T * FUNCTIONS[activation][1](sums[0], outputs[1])
+        expected = d_hidden @ textbook.weights[0].T
+        assert_close(model.input_gradients(X, d_outputs), expected, TOLERANCE[dtype])

@@ -1,10 +1,12 @@
 """Backpropagation in plain NumPy and double precision, to compare the kernels with."""
 
 import numpy as np
+from scipy.special import expit, ndtr
 
 import fastnn
 
 TOLERANCE = {"float32": 2e-5, "float64": 1e-12}
+TAU = 2 * np.pi
 
 FUNCTIONS = {
     "identity": (lambda z: z, lambda z, a: np.ones_like(z)),
@@ -12,6 +14,12 @@ FUNCTIONS = {
     "tanh": (np.tanh, lambda z, a: 1 - a**2),
     "relu": (lambda z: np.maximum(z, 0), lambda z, a: z > 0),
     "leaky_relu": (lambda z: np.where(z > 0, z, z / 100), lambda z, a: np.where(z > 0, 1, 0.01)),
+    "gelu": (lambda z: z * ndtr(z), lambda z, a: ndtr(z) + z * np.exp(-z * z / 2) / TAU**0.5),
+    "silu": (lambda z: z * expit(z), lambda z, a: expit(z) * (1 + z * expit(-z))),
+    "softplus": (
+        lambda z: np.where(z > 20, z, np.logaddexp(0, z)),
+        lambda z, a: np.where(z > 20, 1, expit(z)),
+    ),
     "exp": (np.exp, None),
     "softmax": (lambda z: np.exp(z) / np.exp(z).sum(axis=1, keepdims=True), None),
 }
@@ -35,7 +43,7 @@ class Textbook:
     def forward(self, X):
         return self.layers(X)[1][-1]
 
-    def compare(self, z, a, t):
+    def loss_and_gradient(self, z, a, t):
         """Each output's loss, and the gradient at the logits."""
         if self.loss == "cross_entropy":
             return -t * np.log(a), a * t.sum(axis=1, keepdims=True) - t
@@ -46,13 +54,16 @@ class Textbook:
         slope = FUNCTIONS[self.functions[-1]][1](z, a)
         if self.loss == "squared_error":
             return (a - t) ** 2, 2 * (a - t) * slope
+        if self.loss == "huber":
+            near = abs(a - t) <= 1
+            return np.where(near, (a - t) ** 2 / 2, abs(a - t) - 0.5), np.clip(a - t, -1, 1) * slope
         return abs(a - t), np.sign(a - t) * slope
 
     def gradients(self, X, targets, row_weights=None, l2=0.0):
         """The rows' weights have a mean of 1 over all the data."""
         row_weights = np.ones(len(X)) if row_weights is None else row_weights
         sums, outputs = self.layers(X)
-        losses, d = self.compare(sums[-1], outputs[-1], targets)
+        losses, d = self.loss_and_gradient(sums[-1], outputs[-1], targets)
         total = len(X)
         loss = row_weights @ losses.sum(axis=1) + l2 / 2 * sum((w**2).sum() for w in self.weights)
         d, d_weights, d_biases = d * row_weights[:, None] / total, [], []

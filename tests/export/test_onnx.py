@@ -10,7 +10,7 @@ import fastnn
 from fastnn.export import export_onnx
 from tests.helpers import assert_close
 
-ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu"]
+ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu", "gelu", "silu", "softplus"]
 X = np.random.default_rng(0).normal(scale=3, size=(200, 5))
 
 

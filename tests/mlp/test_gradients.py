@@ -9,7 +9,7 @@ import fastnn
 from tests.helpers import assert_close
 from tests.mlp.models import VALUES, WEIGHTS, X, Y, flat, gradient_by_differences, small
 
-ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu"]
+ACTIVATIONS = ["identity", "sigmoid", "tanh", "relu", "leaky_relu", "gelu", "silu", "softplus"]
 # The loss, the number of outputs and the targets.
 PROBLEMS = {
     "labels": ("cross_entropy", 3, Y),

@@ -7,7 +7,7 @@ import pytest
 
 import fastnn
 from fastnn import neuralnet
-from fastnn.mlp import batches
+from fastnn.mlp import predictor
 from fastnn.sklearn import MLPClassifier, MLPRegressor
 from tests.helpers import assert_close
 from tests.mlp.models import VALUES, WEIGHTS, X, Y, small
@@ -90,7 +90,7 @@ def test_outputs_that_overflow_are_an_error():
 def test_blocks_of_rows_give_what_all_at_once_do(loss, y, monkeypatch):
     model = small(loss=loss)
     predicted, figures = model.predict(X), model.evaluate(X, y, WEIGHTS)
-    monkeypatch.setattr(batches, "_BLOCK_OUTPUTS", 1)
+    monkeypatch.setattr(predictor, "_BLOCK_OUTPUTS", 1)
     assert_close(model.predict(X), predicted, 1e-12)
     assert_close(model.evaluate(X, y, WEIGHTS), figures, 1e-12)
 

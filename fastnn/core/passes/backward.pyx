@@ -3,7 +3,7 @@
 d_sums is (rows, fan_out), W is (fan_in, fan_out) and d_sums below is (rows, fan_in).
 """
 
-from fastnn.core.kernels cimport DERIVE, Epilogue
+from fastnn.core.kernels cimport DERIVE, IDENTITY, Epilogue, Matrix, keeps_slope
 from fastnn.core.passes.forward cimport drop_out
 from fastnn.core.passes.products cimport gradient_times_weights_transposed
 from fastnn.core.planning.workspace cimport LayerBuffers
@@ -31,14 +31,19 @@ cdef void backward(Worker* worker, Py_ssize_t rows, Dropout dropout) noexcept no
         if dropout.rates:
             d_below = worker.layers[number - 1].d_sums
             drop_out(worker, number - 1, rows, dropout, d_below, d_below)
+    if worker.plan.to_inputs:
+        backward_layer(worker, 0, rows, IDENTITY)
 
 
 cdef void backward_layer(
     Worker* worker, int number, Py_ssize_t rows, int activation_below
 ) noexcept nogil:
-    """From this layer's d_sums to those of the layer below."""
-    cdef const LayerBuffers* below = worker.layers + number - 1
+    """From this layer's d_sums to those of the layer below or, from the first, to `d_inputs`."""
+    cdef Matrix d_below = worker.layers[number - 1].d_sums if number else worker.d_inputs
     cdef Epilogue derive
-    derive.kind, derive.source = DERIVE + activation_below, below.outputs.data
-    derive.out, derive.stride = below.d_sums.data, below.d_sums.stride
+    derive.kind, derive.out, derive.stride = DERIVE + activation_below, d_below.data, d_below.stride
+    derive.source = d_below.data  # the inputs have no activation, so any matrix of their shape
+    if number:
+        below = worker.layers + number - 1
+        derive.source = below.slopes.data if keeps_slope(activation_below) else below.outputs.data
     gradient_times_weights_transposed(worker, number, rows, &derive)

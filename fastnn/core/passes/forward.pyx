@@ -23,6 +23,7 @@ cdef void forward_layer(Worker* worker, int number, Py_ssize_t rows, int activat
     cdef Epilogue activate
     activate.kind, activate.source = ACTIVATE + activation, NULL
     activate.out, activate.stride = outputs.data, outputs.stride
+    activate.slopes = worker.layers[number].slopes.data
     inputs_times_weights(worker, number, rows, &activate)
 
 

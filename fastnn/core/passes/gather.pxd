@@ -1,8 +1,9 @@
-from fastnn.core.kernels cimport InputView, RowIndices
+from fastnn.core.inputs cimport Inputs
+from fastnn.core.kernels cimport RowIndices
 from fastnn.core.planning.workspace cimport Worker
 
 
 cdef bint gather(
-    Worker* worker, const InputView* inputs, const RowIndices* indices, Py_ssize_t rows,
+    Worker* worker, Inputs inputs, const RowIndices* indices, Py_ssize_t rows,
     Py_ssize_t next_first, bint check,
 ) noexcept nogil

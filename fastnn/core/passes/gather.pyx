@@ -2,7 +2,8 @@
 
 from libc.stdint cimport uintptr_t
 
-from fastnn.core.kernels cimport Kernels, Prefetcher, SparseRows, element
+from fastnn.core.inputs cimport columns_of
+from fastnn.core.kernels cimport InputView, Kernels, Prefetcher, SparseRows
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice
 from fastnn.core.runtime.partition cimport end_of_own, first_own, join_subteam
 from fastnn.core.runtime.team cimport Member, begin_stage
@@ -15,7 +16,7 @@ cdef enum:
 
 
 cdef bint gather(
-    Worker* worker, const InputView* inputs, const RowIndices* indices, Py_ssize_t rows,
+    Worker* worker, Inputs inputs, const RowIndices* indices, Py_ssize_t rows,
     Py_ssize_t next_first, bint check,
 ) noexcept nogil:
     """Gather this thread's rows, and aim its prefetcher at those of the chunk at `next_first`.
@@ -34,48 +35,34 @@ cdef bint gather(
         if not join_subteam(&worker.me, i, layer.n_slices, &subteam):
             continue
         first, end = first_own(&subteam, rows), end_of_own(&subteam, rows)
-        columns = columns_of(kernels, inputs, layer.slices + i)
         if worker.plan.sparse_input:
-            kernels.gather_sparse(inputs, indices, first, end, nonzeros, worker.spare_row)
+            kernels.gather_sparse(&inputs.view, indices, first, end, nonzeros, worker.spare_row)
             finite = not check or kernels.all_finite_sparse(nonzeros, first, end)
         else:
-            finite &= gather_slice(kernels, &columns, indices, layer.slices + i, first, end, check)
-        worker.prefetcher = prefetcher_for(
-            inputs if worker.me.size == 1 else &columns, indices, next_first + first,
-            next_first + end,
-        )
+            finite &= gather_slice(worker, inputs, indices, layer.slices + i, first, end, check)
+        columns = inputs.view
+        if worker.me.size > 1 and not inputs.computed:
+            columns = columns_of(kernels, &columns, layer.slices[i].first, layer.slices[i].width)
+        worker.prefetcher = prefetcher_for(&columns, indices, next_first + first, next_first + end)
     return finite
 
 
 cdef bint gather_slice(
-    const Kernels* kernels, const InputView* columns, const RowIndices* indices, const Slice* to,
+    const Worker* worker, Inputs inputs, const RowIndices* indices, const Slice* to,
     Py_ssize_t first, Py_ssize_t end, bint check,
 ) noexcept nogil:
+    cdef const Kernels* kernels = worker.net.kernels
     cdef Py_ssize_t at_once = 1 + L1_BYTES // (to.inputs.stride * kernels.element_bytes), last
     cdef bint finite = True
     while first < end:
         last = min(first + at_once, end)
-        kernels.gather(columns, indices, first, last, to.inputs)
+        inputs.gather(indices, first, last, to.first, to.width, to.inputs, worker.spare_row)
         if check:
             finite &= kernels.all_finite(to.inputs, to.width, first, last)
         if to.masks.data:
             kernels.mask_nonzeros(to.inputs, to.width, first, last, to.masks)
         first = last
     return finite
-
-
-cdef InputView columns_of(
-    const Kernels* kernels, const InputView* inputs, const Slice* wanted
-) noexcept nogil:
-    cdef InputView columns = inputs[0]
-    columns.data += wanted.first * inputs.column_bytes
-    columns.width = wanted.width
-    if inputs.offset:
-        columns.offset += wanted.first
-    if inputs.factor:
-        columns.factor += wanted.first
-        columns.real_factor = element(kernels, inputs.real_factor, wanted.first)
-    return columns
 
 
 cdef inline Prefetcher prefetcher_for(

@@ -15,7 +15,7 @@ from fastnn.core.network cimport parameters_of
 from fastnn.core.planning.plan cimport LayerPlan
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice, step_list_stride
 from fastnn.core.runtime.partition cimport (
-    end_of_own, first_own, join_subteam, keep_own_rows, own_block, tile_height, whole_panel
+    Panels, end_of_own, first_own, join_subteam, keep_own_rows, own_block, tile_height, whole_panel
 )
 from fastnn.core.runtime.team cimport begin_stage
 
@@ -115,7 +115,7 @@ cdef void gradient_times_weights_transposed(
     """dZ·Wᵀ, without the biases."""
     cdef const Kernels* kernels = worker.net.kernels
     cdef const Layer* layer = worker.net.layers + number
-    cdef const Layer* below = layer - 1
+    cdef const Panels* panels = &layer.input_panels
     cdef const LayerPlan* plan = worker.plan.layers + number
     cdef Matrix weights = parameters_of(worker.net, layer, 1), d_sums = worker.layers[number].d_sums
     cdef LeftOperand left = LeftOperand(
@@ -127,9 +127,8 @@ cdef void gradient_times_weights_transposed(
     begin_stage(me, plan.by_rows)
     if me.size > 1 and me.on_own_rows and layer.fan_out < 64:
         take_back_own_rows(worker, rows, Matrix(epilogue.out, epilogue.stride))
-    for i in range(below.panels.count):
-        multiple = tile_height(kernels, &below.panels, i)
-        if not own_block(me, &below.panels, i, rows, multiple, &block):
+    for i in range(panels.count):
+        if not own_block(me, panels, i, rows, tile_height(kernels, panels, i), &block):
             continue
         if plan.kernels.backward_by_dots:
             kernels.gemm_transposed(d_sums, weights, layer.fan_in, layer.fan_out, epilogue, &block)

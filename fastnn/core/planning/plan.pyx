@@ -24,11 +24,12 @@ cdef enum:
 
 
 cdef class Plan:
-    def __cinit__(self, Network network, Inputs inputs, int depth, bint training):
+    def __cinit__(self, Network network, Inputs inputs, int depth, bint training, bint to_inputs):
         if inputs.reader.width != network.sizes[0] or inputs.reader.dtype != network.dtype:
             raise ValueError("the inputs were read for a network of another width or dtype")
         self.network = network
         self.view.depth, self.view.training = depth, training
+        self.view.backward, self.view.to_inputs = training or to_inputs, to_inputs
         self.view.longest_row, self.view.shards = inputs.longest_row, 1
         self.view.layers = <LayerPlan*>PyMem_Calloc(depth, sizeof(LayerPlan))
         if self.view.layers == NULL:
@@ -50,15 +51,19 @@ cdef class Plan:
         }
 
 
-cdef Plan plan_prediction(Network network, Inputs inputs, Py_ssize_t rows, int depth):
-    """For `rows` rows through the first `depth` layers."""
-    cdef Plan owner = Plan.__new__(Plan, network, inputs, depth, False)
+cdef Plan plan_prediction(
+    Network network, Inputs inputs, Py_ssize_t rows, int depth, Py_ssize_t backward_passes
+):
+    """For `rows` rows through the first `depth` layers and, so many times, all the way back."""
+    cdef Plan owner = Plan.__new__(Plan, network, inputs, depth, False, backward_passes > 0)
     cdef PlanView* plan = &owner.view
     cdef const NetworkView* net = &network.view
     cdef double weight_bytes = 0, cycles
     for number in range(depth):
         weight_bytes += bytes_in(net, net.layers + number)
     choose_kernels(plan, net, inputs, rows, NULL)
+    if backward_passes > 1:
+        plan.row_cycles *= (1 + backward_passes) / 2.0
     cycles = rows * plan.row_cycles
     plan.threads = network.threads.choose(cycles, cycles / (BARRIER_CYCLES * depth))
     # With few rows, and all the more with large weights, each thread had better take some columns.
@@ -77,20 +82,22 @@ cdef Plan plan_training(
 ):
     """For calls that take about `rows` rows each, in batches of `batch`."""
     cdef const NetworkView* net = &network.view
-    cdef Plan owner = Plan.__new__(Plan, network, inputs, net.depth, True)
+    cdef Plan owner = Plan.__new__(Plan, network, inputs, net.depth, True, inputs.learns)
     cdef PlanView* plan = &owner.view
     cdef int moments = 2 if step.kind == ADAM else 1 if step.kind == MOMENTUM else 0
     cdef double useful_threads
     choose_kernels(plan, net, inputs, batch, step)
     if not is_plain_sgd(step):
         plan.row_cycles += (2.0 + 3 * moments) * net.size / net.kernels.lanes / batch
-    plan.shards = count_shards(plan, net, batch)
+    plan.shards = 1 if inputs.learns else count_shards(plan, net, batch)
     plan.cooperative = plan.shards == 1
     if plan.cooperative:
         useful_threads = plan_cooperation(plan, net, inputs, batch)
     else:
         useful_threads = plan_shards(plan, net, batch)
     plan.fused_update = plan.chunk_rows == batch
+    if inputs.learns and not plan.fused_update:
+        raise ValueError(f"inputs that learn need batches of at most {plan.chunk_rows} rows")
     if not plan.fused_update:  # a gradient that is stored is summed first, whatever the optimiser
         for number in range(net.depth):
             plan.layers[number].kernels.sparse_block_rows = summed_block_rows(
@@ -107,20 +114,25 @@ cdef int choose_kernels(
 ) except -1:
     """Choose for `rows` at a time, and add up `row_cycles`. For prediction, `step` is NULL."""
     cdef KernelChoice* choice = &plan.layers[0].kernels
-    cdef bint is_csr = inputs.view.starts != NULL
+    cdef bint is_csr = inputs.view.starts != NULL and not inputs.computed
     cdef double reading = reading_cycles(net.kernels, net.layers), cycles = 20
     cdef double density = inputs.sparsity().density if net.layers[0].fan_in > 16 or is_csr else 1
     cdef double listing = -reading if is_csr else reading / 2
     cycles += choose_for_layer(net.kernels, net.layers, rows, density, listing, step, choice)
-    plan.sparse_input = choice.sparse_update if step else choice.sparse_forward
+    if not inputs.computed:
+        plan.sparse_input = choice.sparse_update if step else choice.sparse_forward
+    plan.spare_elements = net.layers[0].fan_in if plan.sparse_input else inputs.scratch_elements
+    if plan.to_inputs:
+        cycles += choose_backward(net.kernels, net.layers, rows, choice)
     for number in range(1, plan.depth):
         choice = &plan.layers[number].kernels
         cycles += choose_for_layer(net.kernels, net.layers + number, rows, 1, 0, step, choice)
-        if step:
+        if plan.backward:
             cycles += choose_backward(net.kernels, net.layers + number, rows, choice)
     for number in range(plan.depth):  # activations, and at the end the outputs or the loss
         cycles += (4 if number < plan.depth - 1 else 12) * net.layers[number].panels.vectors
     plan.row_cycles = cycles + (0 if is_csr and plan.sparse_input else reading)
+    plan.row_cycles += inputs.extra_cycles
     return 0
 
 
@@ -135,8 +147,9 @@ cdef inline double bytes_in(const NetworkView* net, const Layer* layer) noexcept
 cdef Py_ssize_t row_bytes(const PlanView* plan, const NetworkView* net) noexcept:
     """What one row of a chunk takes in the workspace."""
     cdef Py_ssize_t elements = 2 * plan.longest_row if plan.sparse_input else net.layers[0].fan_in
+    elements += plan.to_inputs * net.layers[0].fan_in
     for number in range(plan.depth):
-        elements += (1 + plan.training) * net.layers[number].stride
+        elements += (1 + plan.backward) * net.layers[number].stride
     return elements * net.kernels.element_bytes + 128 * (1 + plan.depth)
 
 
@@ -210,7 +223,7 @@ cdef double plan_cooperation(
     # Then neither the inputs nor the weights pass between cores: only the slices' sums do.
     if (
         width >= max(2 * net.layers[0].fan_out, 128)
-        and not (first.kernels.sparse_forward or inputs.view.starts)
+        and not (first.kernels.sparse_forward or inputs.view.starts or inputs.computed)
     ):
         middle = inputs.sparsity().middle if first.kernels.skips_zeros else width // 2
         first.first_slice = min(max(middle, width // 4), width - width // 4)

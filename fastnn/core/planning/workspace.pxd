@@ -22,6 +22,7 @@ cdef struct LayerBuffers:
     int n_slices
     SparseRows nonzeros  # the inputs again, for the sparse kernels
     Matrix outputs       # after the activation; in the last layer, the logits
+    Matrix slopes        # of the activation, if it keeps them for a backward pass
     Matrix d_sums        # the loss's gradient with respect to the sums before the activation
 
 
@@ -29,13 +30,14 @@ cdef struct Worker:
     # What one thread needs to run a chunk.
     const NetworkView* net
     const PlanView* plan
-    Member me              # its place among the threads that run this chunk, and share the next two
+    Member me              # its place among the threads that run this chunk, and share the next 3
     LayerBuffers* layers
     double* losses         # per row
+    Matrix d_inputs        # the gradient at the first layer's inputs, if the plan asks for it
     char* transposed       # from here on, this thread's own: a panel of Wᵀ
     char* sparse_sums      # with `cursors`, the scratch of a sparse update
     int32_t* cursors
-    char* spare_row        # an input row between its conversion and the listing of its non-zeros
+    char* spare_row        # for gathering: a row that is converted, but not yet in its place
     void* nonzero_steps    # for tiles that skip zeros
     Prefetcher prefetcher
 
@@ -43,6 +45,7 @@ cdef struct Worker:
 cdef class Workspace:
     cdef Plan plan
     cdef cnp.ndarray memory
+    cdef void* small_memory  # in place of `memory`
     cdef Worker* workers  # one for each thread
 
 

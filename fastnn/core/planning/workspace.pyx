@@ -1,12 +1,20 @@
 """The scratch memory of one call, in one allocation. None is kept on a network, so that many
 threads can predict with it at once."""
 
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
-from fastnn.core.kernels cimport CACHE_LINE, SKIP_ROWS, ceil_div, padded, round_up, sparse_capacity
+from fastnn.core.kernels cimport (
+    CACHE_LINE, SKIP_ROWS, ceil_div, keeps_slope, padded, round_up, sparse_capacity
+)
 from fastnn.core.network cimport POISONED_GAP, Layer, aligned_bytes, poison
 from fastnn.core.planning.cost_model cimport SPARSE_SUMS_BYTES
+
+
+cdef enum:
+    # NumPy asks for huge pages, but takes longer to allocate than a small call takes to run.
+    SMALL_BYTES = 1 << 20
 
 
 cdef struct Arena:
@@ -80,8 +88,10 @@ cdef LayerBuffers take_layer(
     if only_sparse or plan.layers[number].kernels.sparse_forward:
         longest = plan.longest_row if only_sparse else layer.fan_in
         buffers.nonzeros = take_sparse_rows(arena, net, rows, longest)
-    if plan.training:
+    if plan.backward:
         buffers.d_sums = take_rows(arena, net, rows, layer.fan_out)
+        if keeps_slope(layer.activation):
+            buffers.slopes = take_rows(arena, net, rows, layer.fan_out)
     return buffers
 
 
@@ -91,6 +101,8 @@ cdef void take_chunk(Arena* arena, Worker* worker, bint dropout) noexcept:
     cdef LayerBuffers buffers
     worker.layers = <LayerBuffers*>take(arena, plan.depth * sizeof(LayerBuffers))
     worker.losses = <double*>take(arena, plan.chunk_rows * sizeof(double))
+    if plan.to_inputs:
+        worker.d_inputs = take_rows(arena, worker.net, plan.chunk_rows, worker.net.layers[0].fan_in)
     for number in range(plan.depth):
         buffers = take_layer(arena, worker.net, plan, number, below)
         if not dropout:  # which keeps the outputs for the backward pass, and writes a copy
@@ -101,8 +113,8 @@ cdef void take_chunk(Arena* arena, Worker* worker, bint dropout) noexcept:
 
 cdef Py_ssize_t transposed_elements(const NetworkView* net, const PlanView* plan) noexcept:
     cdef Py_ssize_t vectors = 0
-    for number in range(1, plan.depth if plan.training else 0):
-        widest_panel = net.layers[number - 1].panels.width + 1
+    for number in range(not plan.to_inputs, plan.depth if plan.backward else 0):
+        widest_panel = net.layers[number].input_panels.width + 1
         vectors = max(vectors, net.layers[number].stride * widest_panel)
     return vectors * net.kernels.lanes
 
@@ -130,7 +142,7 @@ cdef Worker* take_workers(
         worker.sparse_sums = <char*>take(arena, SPARSE_SUMS_BYTES * plan.training)
         worker.nonzero_steps = take(arena, step_list_bytes(net, plan))
         worker.cursors = <int32_t*>take(arena, plan.chunk_rows * sizeof(int32_t))
-        worker.spare_row = <char*>take(arena, net.layers[0].fan_in * size * plan.sparse_input)
+        worker.spare_row = <char*>take(arena, plan.spare_elements * size)
         if not arena.measuring:
             workers[rank] = worker
     return workers
@@ -141,6 +153,16 @@ cdef class Workspace:
         cdef Arena arena = Arena(0, True)
         take_workers(&arena, &plan.network.view, &plan.view, dropout)
         self.plan = plan
-        self.memory = aligned_bytes(arena.next, 0, False)
-        arena = Arena(<uintptr_t>self.memory.data, False)
+        if arena.next > SMALL_BYTES or POISONED_GAP:
+            self.memory = aligned_bytes(arena.next, 0, False)
+            arena.next = <uintptr_t>self.memory.data
+        else:
+            self.small_memory = PyMem_RawMalloc(arena.next + CACHE_LINE)
+            if self.small_memory == NULL:
+                raise MemoryError()
+            arena.next = <uintptr_t>self.small_memory + (-<uintptr_t>self.small_memory) % CACHE_LINE
+        arena.measuring = False
         self.workers = take_workers(&arena, &plan.network.view, &plan.view, dropout)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.small_memory)

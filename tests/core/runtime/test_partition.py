@@ -54,15 +54,16 @@ def test_each_case_has_the_plan_that_it_is_named_for(case, instruction_set):
     assert choices(case) - either_way == CASES[case][1]
 
 
-def results(case, n_threads, optimizer, as_input=np.asarray, **settings):
+def results(case, n_threads, optimizer, as_input=np.asarray, activation="relu", **settings):
     sizes, rows, batch, density = CASES[case][0]
-    model = fastnn.MLP(sizes, "relu", n_threads=n_threads, seed=3)
+    model = fastnn.MLP(sizes, activation, n_threads=n_threads, seed=3)
     model._network.threads.always = True
     X, y, _ = examples(model, rows, density)
     X = as_input(X)
     history = model.fit(X, y, 2, batch, optimizer, **settings)
     loss, *gradients = model.gradients(X, y)
     outputs = [model.forward(X), model.forward(X[:5]), np.array([*history.loss, loss])]
+    outputs += [model.input_gradients(X, outputs[0]), model.jacobian(X[:9]), *model.hidden(X)]
     return flat(model.weights, model.biases, *gradients, outputs)
 
 
@@ -71,7 +72,13 @@ def results(case, n_threads, optimizer, as_input=np.asarray, **settings):
     "settings",
     [
         {"optimizer": fastnn.SGD(0.01)},
-        {"optimizer": fastnn.Adam(), "l2": 0.1, "dropout": 0.2, "label_smoothing": 0.1},
+        {
+            "optimizer": fastnn.Adam(),
+            "l2": 0.1,
+            "dropout": 0.2,
+            "label_smoothing": 0.1,
+            "activation": "silu",
+        },
     ],
     ids=["sgd", "adam"],
 )
