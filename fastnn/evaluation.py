@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn import MLP
+from fastnn import MLP, Quantile
 from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn.data import Dataset
@@ -94,6 +94,9 @@ class Classification:
                 found.append(Confusion(labels[true], labels[predicted], int(count), percent))
         return sorted(found, key=lambda confusion: -confusion.examples)
 
+    def __repr__(self) -> str:
+        return f"<Classification: {self.headline()}>"
+
     def headline(self) -> str:
         right = len(self.true) - len(self.mistakes)
         return f"accuracy {self.accuracy:.2%} ({right:,} of {len(self.true):,})"
@@ -135,6 +138,9 @@ class Regression:
         self.mae, self.max_error = float(errors.mean()), float(errors.max())
         self.r2 = r_squared(self.true, self.predicted)
 
+    def __repr__(self) -> str:
+        return f"<Regression: {self.headline()}>"
+
     def headline(self) -> str:
         return (
             f"R² {self.r2:.4f}, root mean square error {self.rmse:.6g} "
@@ -163,8 +169,19 @@ def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
     if isinstance(model, MLP):
         dataset = dataset.with_columns(model.columns)
         is_regression = model.labels is None and not str(model.loss).endswith("cross_entropy")
+        if isinstance(model.loss, Quantile):
+            return Regression(dataset.y, _medians(model.loss, model.predict(dataset.X)))
     result = Regression if is_regression else Classification
     return result(dataset.y, model.predict(dataset.X))
+
+
+def _medians(loss: Quantile, predicted: NDArray[Any]) -> NDArray[Any]:
+    if 0.5 not in loss.quantiles:
+        raise ValueError(
+            "of a model of quantiles only the median is scored here, and this one has none; "
+            "model.evaluate(X, y) scores them all"
+        )
+    return predicted.reshape(len(predicted), -1)[:, loss.quantiles.index(0.5)]
 
 
 def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn import Distortion
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
 from fastnn.data import Dataset
@@ -112,6 +113,16 @@ def examples(dataset: Dataset, most: int = 40, ax: Axes | None = None) -> Figure
     """Draw the first images of a set with their labels."""
     captions = [_text(label, 12) for label in dataset.y[:most]]
     return _sheet(_images(dataset, np.arange(len(dataset))[:most]), captions, ax, cmap="gray_r")
+
+
+def distortions(
+    dataset: Dataset, distortion: Distortion | None = None, most: int = 6, ax: Axes | None = None
+) -> Figure:
+    """Draw the first images, each followed by nine of the warps that training would see."""
+    images = _images(dataset, np.arange(len(dataset))[:most]).repeat(10, axis=0)
+    warped = (distortion or Distortion()).apply(images)
+    warped[::10] = images[::10]
+    return _sheet(warped, ["original", *[""] * 9] * (len(images) // 10), ax, cmap="gray_r")
 
 
 def mistakes(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastnn import MLP, SGD, Adam, DivergenceError, EarlyStopping, History, Scaling
+from fastnn import MLP, SGD, Adam, Distortion, DivergenceError, EarlyStopping, History, Scaling
 from fastnn.data import DataError, Dataset, Splits
 from fastnn.data.outliers import tamed
 from fastnn.data.pictures import typical_fill
@@ -34,6 +34,8 @@ class Recipe:
         As in `MLP.fit`.
     seed : int
         Decides the initial weights, the order of the examples and the dropout.
+    distort : bool
+        For images: warp each anew whenever it is drawn, with `fastnn.Distortion()`.
     """
 
     hidden: tuple[int, ...] | None = None
@@ -46,6 +48,7 @@ class Recipe:
     weight_decay: float | None = None
     label_smoothing: float | None = None
     seed: int = 0
+    distort: bool = False
 
     def __post_init__(self) -> None:
         if self.optimizer not in OPTIMIZERS:
@@ -57,7 +60,9 @@ class Recipe:
         """Return the recipe with every open choice made for the training set `train`."""
         batch_size, epochs = batch_and_epochs(len(train), self.batch_size, self.epochs)
         defaults: dict[str, Any] = {"batch_size": batch_size, "epochs": epochs}
-        if train.image_shape:
+        if self.distort:
+            defaults = self._defaults_with_distortion(train)
+        elif train.image_shape:
             smoothing = 0.0 if train.is_regression else 0.02
             defaults |= {"hidden": (256,), "learning_rate": 0.005, "label_smoothing": smoothing}
         else:
@@ -70,6 +75,21 @@ class Recipe:
         defaults = {"weight_decay": 0.0, "label_smoothing": 0.0} | defaults
         return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
 
+    def _defaults_with_distortion(self, train: Dataset) -> dict[str, Any]:
+        """Warped images are harder to overfit, so a deeper network pays."""
+        if train.image_shape is None:
+            raise ValueError("only images can be distorted, and these examples are not images")
+        batch_size = self.batch_size or min(max(len(train) // 50, 16), 256)
+        epochs = math.ceil(2500 / math.ceil(len(train) / batch_size))
+        return {
+            "hidden": (256, 256),
+            "batch_size": batch_size,
+            "epochs": min(max(epochs, 12), 1000),
+            "learning_rate": 0.003,
+            "weight_decay": 0.02,
+            "label_smoothing": 0.0 if train.is_regression else 0.05,
+        }
+
 
 class Trained(NamedTuple):
     """A model at its best epoch, and its loss and score (accuracy or R²) on the validation set."""
@@ -79,6 +99,9 @@ class Trained(NamedTuple):
     recipe: Recipe
     loss: float
     score: float
+
+    def __repr__(self) -> str:
+        return f"<Trained: {self.model!r}, validation score {self.score:.4f}, loss {self.loss:.4g}>"
 
 
 def train(
@@ -123,6 +146,7 @@ def train(
         dropout=recipe.dropout,
         weight_decay=recipe.weight_decay or 0.0,
         label_smoothing=recipe.label_smoothing or 0.0,
+        distortion=Distortion() if recipe.distort else None,
         early_stopping=EarlyStopping(patience=None),
         callback=callback,
     )

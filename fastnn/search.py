@@ -53,6 +53,10 @@ class Ranking:
     best: Trained | None = None
     latest: Trial | None = field(default=None, compare=False)
 
+    def __repr__(self) -> str:
+        best = f", best validation score {self.best.score:.4f}" if self.best else ""
+        return f"<Ranking: {len(self.trials):,} trials{best}>"
+
     def records(self) -> list[dict[str, Any]]:
         """One flat dictionary per trial, for JSON, CSV or `pandas.DataFrame`."""
         return [trial.record(rank) for rank, trial in enumerate(self.trials, 1)]

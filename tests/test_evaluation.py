@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from fastnn import MLP, data
+from fastnn import MLP, Quantile, data
 from fastnn.evaluation import Classification, Confusion, Regression, evaluate
 
 
@@ -65,3 +65,11 @@ def test_the_wrong_kind_of_object_is_named():
         evaluate(MLP([1, 2]), data.Data(dataset))
     with pytest.raises(TypeError, match="a str has none"):
         evaluate("model.safetensors", dataset)
+
+
+def test_a_model_of_quantiles_is_scored_by_its_median():
+    dataset = data.from_arrays([[0.0], [1.0]], [0.5, 1.5])
+    model = MLP([1, 3], loss=Quantile([0.1, 0.5, 0.9]))
+    assert (evaluate(model, dataset).predicted == model.predict(dataset.X)[:, 1]).all()
+    with pytest.raises(ValueError, match="only the median"):
+        evaluate(MLP([1, 2], loss=Quantile([0.1, 0.9])), dataset)

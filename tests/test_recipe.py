@@ -70,3 +70,22 @@ def test_a_long_tail_and_a_rare_flag_are_not_wild():
     random = np.random.default_rng(0)
     X = np.c_[random.lognormal(0, 2, 5000), 1e6 * (random.random(5000) < 0.01)]
     assert tamed(X) is X
+
+
+def test_distortion_has_its_own_defaults_and_changes_what_is_learnt():
+    many = data.from_arrays(np.zeros((55_000, 2, 2), "uint8"), np.arange(55_000) % 2)
+    recipe = Recipe(distort=True).completed(many)
+    assert (recipe.hidden, recipe.epochs, recipe.batch_size) == ((256, 256), 12, 256)
+    splits, recipe = data.split(data.load("digits")), replace(recipe, hidden=8, epochs=1)
+    assert train(splits, recipe).loss != train(splits, replace(recipe, distort=False)).loss
+    with pytest.raises(ValueError, match="not images"):
+        recipe.completed(data.from_arrays(np.arange(20)))
+
+
+def test_reprs_are_one_line():
+    splits = data.split(data.load("digits"))
+    trained = train(splits, Recipe(hidden=8, epochs=1))
+    assert repr(splits) == "<Splits: 1,257 training, 270 validation and 270 test examples>"
+    assert repr(splits.test) == "<Dataset: 270 images of 8×8, classification>"
+    assert f"{trained.model!r}, validation score {trained.score:.4f}" in repr(trained)
+    assert repr(evaluate(trained.model, splits.test)).endswith(" of 270)>")

@@ -85,7 +85,8 @@ def _read_pictures(model: fastnn.MLP, model_path: Path, paths: tuple[str, ...]) 
 def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
     predicted = model.predict(X)
     if predicted.ndim == 2:
-        return {f"prediction_{i + 1}": _plain(column) for i, column in enumerate(predicted.T)}
+        names = getattr(model.loss, "quantiles", range(1, predicted.shape[1] + 1))
+        return {f"prediction_{n}": _plain(c) for n, c in zip(names, predicted.T, strict=True)}
     columns = {"prediction": _plain(predicted)}
     if model.labels is not None and str(model.loss).endswith("cross_entropy"):
         step = max(1, _MOST_OUTPUTS // model.sizes[-1])

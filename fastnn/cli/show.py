@@ -19,21 +19,24 @@ from fastnn.notes import read_notes
 @click.argument("source", metavar="DATA|MODEL|PICTURE")
 @files.reading_options
 @click.option("--index", type=click.IntRange(min=0), default=0, help="The image to draw in text.")
+@click.option("--distort", is_flag=True, help="Warp the images as `train --distort` does.")
 @click.option("--picture", type=files.OUTPUT, help="Save a sheet of examples, or of weights.")
 @files.json_option
-def show(source: str, index: int, picture: Path | None, as_json: bool, **reading: Any) -> None:
+def show(
+    source: str, index: int, distort: bool, picture: Path | None, as_json: bool, **reading: Any
+) -> None:
     """Describe DATA or a MODEL, or draw a PICTURE of a digit as `predict` will see it."""
     files.check_output(picture, "a picture", source)
     if Path(source).suffix.lower() in pictures.SUFFIXES:
-        files.refuse_options("a picture", "index", *reading)
+        files.refuse_options("a picture", "index", "distort", *reading)
         ink = data.read_picture(source)
         dataset = replace(data.from_arrays(ink[None]), image_shape=(len(ink), ink.shape[1]))
         _show_data(data.Data(dataset), 0, picture, as_json)
     elif files.is_model(Path(source)):
-        files.refuse_options("a model", "index", *reading)
+        files.refuse_options("a model", "index", "distort", *reading)
         _show_model(fastnn.load(source), picture, as_json)
     else:
-        _show_data(data.load(source, labelled=False, **reading), index, picture, as_json)
+        _show_data(data.load(source, labelled=False, **reading), index, picture, as_json, distort)
 
 
 @click.command(cls=files.Command)
@@ -61,16 +64,18 @@ def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
     terminal.print_table(summaries.properties("Training", recipe or {}))
 
 
-def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: bool) -> None:
+def _show_data(
+    loaded: data.Data, index: int, picture: Path | None, as_json: bool, distort: bool = False
+) -> None:
     train = loaded.train
     if train.image_shape is None:
-        files.refuse_options("examples that are not images", "index")
+        files.refuse_options("examples that are not images", "index", "distort")
     if index >= len(train):
         raise click.UsageError(f"--index must be below {len(train):,}, the number of examples")
     if picture:
         from fastnn import plots
 
-        plots.save(plots.examples(train), picture)
+        plots.save(plots.distortions(train) if distort else plots.examples(train), picture)
     facts = {
         "examples": len(train),
         "test_examples": loaded.test and len(loaded.test),
@@ -90,7 +95,11 @@ def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: boo
     if train.image_shape:
         terminal.say("")
         terminal.say(f"Image {index}" + (f": {train.y[index]}" if len(train.y) else ""))
-        terminal.print_image(train.X[index].reshape(train.image_shape))
+        image = train.X[index].reshape(train.image_shape)
+        terminal.print_image(image)
+        for warped in fastnn.Distortion().apply([image] * 2) if distort else ():
+            terminal.say("Distorted")
+            terminal.print_image(warped)
 
 
 def _classes(dataset: data.Dataset) -> list[dict[str, Any]]:

@@ -47,6 +47,7 @@ def _training_options(*, multiple: bool) -> files.Decorator:
         click.option("--test-share", type=_SHARE, help="The share held out for the test."),
         click.option("--validation-share", type=_SHARE, help="The share held out to choose."),
         *(click.option(f"--{k}", multiple=multiple, **v) for k, v in _SETTINGS.items()),
+        click.option("--distort", is_flag=True, help="Warp each image anew whenever it is drawn."),
         click.option(
             "--restarts",
             type=click.IntRange(1, search.MAX_TRIALS),
@@ -69,7 +70,7 @@ def train(**options: Any) -> None:
     """
     job = _Job(options)
     choices = {name: [value] for name, value in job.settings.items() if value is not None}
-    recipes = search.grid(Recipe(), **choices, seed=job.seeds)
+    recipes = search.grid(job.base, **choices, seed=job.seeds)
     if len(recipes) > 1:
         job.compare(recipes, table_path=None)
         return
@@ -98,7 +99,7 @@ def sweep(table: Path | None, **options: Any) -> None:
     choices = {name: values for name, values in job.settings.items() if values}
     if len(job.seeds) == 1 and all(len(values) == 1 for values in choices.values()):
         choices = _DEFAULT_GRID | choices
-    job.compare(search.grid(Recipe(), **choices, seed=job.seeds), table)
+    job.compare(search.grid(job.base, **choices, seed=job.seeds), table)
 
 
 class _Job:
@@ -109,12 +110,15 @@ class _Job:
         self.output: Path | None = options["output"]
         self.as_json: bool = options["as_json"]
         self.threads: int | None = options["threads"]
+        self.base = Recipe(distort=options["distort"])
         self.seeds = range(options["seed"], options["seed"] + options["restarts"])
         names = [name.replace("-", "_") for name in _SETTINGS]
         self.settings = {name: options[name] for name in names}
         files.check_output(self._model_path(), "a model", self.source, options["test_data"])
         reading = {name: options[name] for name in ("target", "task", "ignore", "keep")}
         loaded = data.load(self.source, test=options["test_data"], **reading)
+        if loaded.train.image_shape is None:
+            files.refuse_options("examples that are not images", "distort")
         shares = options["validation_share"], options["test_share"]
         self.splits = data.split(loaded, *shares, seed=options["seed"])
         if not self.as_json:

@@ -56,6 +56,13 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.X)
 
+    def __repr__(self) -> str:
+        shape = self.image_shape
+        inputs = (
+            f"images of {shape[0]}×{shape[1]}" if shape else f"rows of {self.X.shape[1]:,} inputs"
+        )
+        return f"<Dataset: {len(self):,} {inputs}, {self.task if len(self.y) else 'no targets'}>"
+
     def __sizeof__(self) -> int:
         # Dask sends a large argument to each worker once, and a small one with every task.
         return self.X.nbytes + self.y.nbytes + self.rows.nbytes

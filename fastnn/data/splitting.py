@@ -36,6 +36,12 @@ class Splits:
     held_out: dict[str, str] | None = None
     n_copies: int = 0
 
+    def __repr__(self) -> str:
+        return (
+            f"<Splits: {len(self.train):,} training, {len(self.validation):,} validation and "
+            f"{len(self.test):,} test examples>"
+        )
+
 
 def split(
     data: Data | Dataset, validation: float | None = None, test: float | None = None, seed: int = 0

@@ -85,3 +85,18 @@ def test_range_of_pixels_is_never_guessed(run):
     assert divided == run("test plain unit.npz --json").json
     run("train unit.npz --epochs 1")
     assert "pixels reach 16" in run("predict unit.safetensors bytes.npz", expect=1).err
+
+
+def test_distortion(run, wine):
+    plain, warped = (
+        run(f"train digits --hidden 32 --epochs 10 {flag} --json").json
+        for flag in ("", "--distort")
+    )
+    assert (plain["recipe"]["distort"], warped["recipe"]["distort"]) == (False, True)
+    assert warped["test"]["accuracy"] > 0.8
+    trials = run("sweep digits --distort --hidden 4 --epochs 1 --json").json["trials"]
+    assert all(trial["distort"] for trial in trials)
+    assert run("show digits --distort --picture sheet.png").out.count("Distorted") == 2
+    assert Path("sheet.png").stat().st_size
+    for command in "train", "show":
+        assert "not images" in run(f"{command} wine.csv --distort", expect=2).err
