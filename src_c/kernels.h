@@ -212,7 +212,7 @@ typedef struct {
     int (*all_inputs_finite)(const InputView *, ptrdiff_t row, ptrdiff_t row_end, void *spare_row);
     /* ops/distortion.h */
     void (*distort)(const Distortion *, uint64_t key, const InputView *raw, ptrdiff_t example,
-                    ptrdiff_t y, ptrdiff_t y_end, void *scratch);
+                    void *scratch);
     /* ops/dropout.h */
     void (*dropout)(Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
                     double rate, uint64_t key);

@@ -3,10 +3,10 @@
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
-from fastnn.core.inputs cimport Inputs, columns_of
+from fastnn.core.inputs cimport Inputs
 from fastnn.core.kernels cimport (
     ELEMENT_FLOAT32, ELEMENT_FLOAT64, GRID_POINTS, Distortion, InputView, Matrix, RowIndices,
-    ceil_div, distortion_scratch, padded, random_at,
+    distortion_scratch, padded, random_at,
 )
 
 import numpy as np
@@ -57,19 +57,17 @@ cdef class DistortedInputs(Inputs):
         self, const RowIndices* indices, Py_ssize_t first, Py_ssize_t end, Py_ssize_t column,
         Py_ssize_t width, Matrix to, void* scratch,
     ) noexcept nogil:
-        cdef Py_ssize_t row, position, side = self.distortion.width
+        cdef Py_ssize_t row, position
         cdef InputView warped = self.view
         cdef RowIndices in_turn = RowIndices(NULL, 0, end)
         warped.data, warped.starts, warped.row_bytes = <char*>scratch, NULL, 0
         warped.column_bytes = self.kernels.element_bytes
         warped.element = ELEMENT_FLOAT32 if warped.column_bytes == 4 else ELEMENT_FLOAT64
-        warped = columns_of(self.kernels, &warped, column, width)
         for row in range(first, end):
             position = indices.first + row
             self.kernels.distort(
                 &self.distortion, random_at(self.key, position), &self.unscaled,
-                indices.order[position] if indices.order else position, column // side,
-                ceil_div(column + width, side), scratch,
+                indices.order[position] if indices.order else position, scratch,
             )
             self.kernels.gather(&warped, &in_turn, row, row + 1, to)
 

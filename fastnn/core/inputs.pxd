@@ -29,7 +29,7 @@ cdef class Inputs:
     cdef tuple arrays            # all that `view` points into
 
     # For subclasses that compute their rows:
-    cdef bint computed                # only `gather` can give the rows, and it gives them dense
+    cdef bint computed                # only `gather` can give the rows, dense and whole
     cdef bint is_random               # they depend on `key`, which a trainer renews in each epoch
     cdef bint learns                  # `learn` is called in each step
     cdef uint64_t key

@@ -120,9 +120,7 @@ cdef extern from "kernels.h" nogil:
         bint (*all_finite)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
         bint (*all_finite_sparse)(const SparseRows*, ptrdiff_t, ptrdiff_t) nogil
         bint (*all_inputs_finite)(const InputView*, ptrdiff_t, ptrdiff_t, void*) nogil
-        void (*distort)(
-            const Distortion*, uint64_t, const InputView*, ptrdiff_t, ptrdiff_t, ptrdiff_t, void*
-        ) nogil
+        void (*distort)(const Distortion*, uint64_t, const InputView*, ptrdiff_t, void*) nogil
         void (*dropout)(Matrix, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, double, uint64_t) nogil
         void (*apply)(int, Matrix, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t) nogil
         void (*derive)(int, const void*, void*, ptrdiff_t) nogil

@@ -24,6 +24,7 @@ KNOWN_INSTRUCTION_SETS = ("scalar", "neon", "avx2", "avx512")
 cdef InstructionSet usable[MAX_INSTRUCTION_SETS]
 cdef int n_usable = usable_instruction_sets(usable)
 cdef InstructionSet chosen
+cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 
 
 cdef const Kernels* kernels_for(Py_ssize_t element_bytes) noexcept nogil:
@@ -54,6 +55,8 @@ def limit_instruction_set(name):
 
 def real_dtype(dtype):
     """One of the two dtypes that the kernels compute in."""
+    if dtype is FLOAT32 or dtype is FLOAT64:
+        return dtype
     dtype = np.dtype(dtype)
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, not {dtype}")
@@ -61,8 +64,11 @@ def real_dtype(dtype):
 
 
 cdef cnp.ndarray real_array(values):
-    array = np.asarray(values)
-    return np.asarray(array, np.float32 if array.dtype == np.float32 else np.float64, order="C")
+    cdef cnp.ndarray array = cnp.PyArray_FROM_O(values)
+    cdef int kind = cnp.NPY_FLOAT if cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT else cnp.NPY_DOUBLE
+    return cnp.PyArray_FROM_OTF(
+        array, kind, cnp.NPY_ARRAY_IN_ARRAY | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSUREARRAY
+    )
 
 
 def apply(function, values):

@@ -9,7 +9,7 @@ from fastnn.core.runtime.partition cimport cut_into_panels
 
 import numpy as np
 
-from fastnn.core.kernels import ACTIVATIONS, all_finite, real_dtype
+from fastnn.core.kernels import ACTIVATIONS, real_dtype
 from fastnn.limits import check_sizes
 
 cnp.import_array()
@@ -80,7 +80,7 @@ cdef class Network:
         return views
 
     def is_finite(self):
-        return all_finite(self.parameters)
+        return self.view.kernels.all_finite(Matrix(self.view.parameters, 0), self.view.size, 0, 1)
 
     def set_hidden_activation(self, activation):
         for number in range(self.view.depth - 1):

@@ -1,4 +1,6 @@
-from numpy.typing import ArrayLike, DTypeLike
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 class Targets:
     rows: int
@@ -8,7 +10,7 @@ class Targets:
         dtype: DTypeLike,
         loss: str,
         output: str,
-        y: ArrayLike,
+        y: NDArray[Any],
         weights: ArrayLike | None = None,
         smoothing: float = 0.0,
         settings: ArrayLike | None = None,

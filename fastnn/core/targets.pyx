@@ -31,12 +31,12 @@ cdef class Targets:
         if settings is not None:
             self.settings = np.full(width, settings, self.dtype)
             self.view.settings = self.settings.data
-        if np.ndim(y) == 1:
+        if y.ndim == 1:
             self.y = np.ascontiguousarray(y, np.int32)
             self.view.labels = <int32_t*>self.y.data
         else:
             self.y = np.ascontiguousarray(y, self.dtype)
-            if np.shape(self.y) != (self.rows, width):
+            if self.y.ndim != 2 or self.y.shape[1] != width:
                 raise ValueError(f"y must have {width} columns, one per output")
             self.view.values = self.y.data
         if weights is not None:

@@ -162,8 +162,16 @@ cdef inline double total(const double* values, Py_ssize_t n) noexcept nogil:
 
 cdef cnp.ndarray doubles(values, Py_ssize_t n):
     """One value, or n of them, as n contiguous doubles."""
-    array = np.empty(n)
-    array[:] = values
+    cdef cnp.npy_intp length = n
+    cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &length, cnp.NPY_DOUBLE, 0)
+    cdef Py_ssize_t i
+    cdef double value
+    if type(values) is float:  # NumPy's way costs as much as a small step
+        value = values
+        for i in range(n):
+            (<double*>array.data)[i] = value
+    else:
+        array[:] = values
     return array
 
 
@@ -207,7 +215,7 @@ cdef class Trainer:
         self.network, self.inputs, self.targets = network, inputs, targets
         self.state = TrainerState() if state is None else state
         self.destination = network.parameters if destination is None else destination
-        self.n_moments = {"momentum": 1, "adam": 2}.get(optimizer, 0)
+        self.n_moments = 2 if optimizer == "adam" else 1 if optimizer == "momentum" else 0
         self.per_batch_weights = per_batch_weights
         job.inputs, job.targets, job.batch_size = <void*>inputs, &targets.view, batch_size
         job.mean_weight = 1 if targets.weights is None else targets.weights.mean()
@@ -255,7 +263,7 @@ cdef class Trainer:
             self.prepare(rows)
         cdef const PlanView* plan = &self.plan.view
         cdef cnp.ndarray step_rates = doubles(rates, steps)
-        cdef cnp.ndarray losses = np.zeros(plan.shards * LOSS_STRIDE)
+        cdef cnp.ndarray losses = doubles(0.0, plan.shards * LOSS_STRIDE)
         cdef cnp.ndarray batch_weights = self.batch_weights(order)
         moments = self.state.moments[:]  # kept alive for the call, whatever becomes of the state
         for number in range(self.n_moments):

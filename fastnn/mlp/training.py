@@ -49,7 +49,7 @@ class Guard:
         self._state, self._last_finite = state, np.empty_like(state)
 
     def run(self, epoch: Callable[[], float], number: int, rates: ArrayLike) -> float:
-        np.copyto(self._last_finite, self._state)
+        self._last_finite[...] = self._state
         result = 0.0
         try:
             result = epoch()

@@ -110,10 +110,9 @@ INLINE void pair_rows(const real *image, ptrdiff_t pixels, ptrdiff_t width, real
     }
 }
 
-/* Leaves the warped example at the start of `scratch`, which has `distortion_scratch` elements.
- * Only the image's rows from y up to y_end are computed. */
+/* Leaves the warped example at the start of `scratch`, which has `distortion_scratch` elements. */
 static void distort(const Distortion *d, uint64_t key, const InputView *raw, ptrdiff_t example,
-                    ptrdiff_t y, ptrdiff_t y_end, void *scratch) {
+                    void *scratch) {
     const ptrdiff_t width = d->width, pixels = width * d->height;
     real *image = scratch, *pairs = image + pixels + width + MOST_LANES;
     ControlGrid grid;
@@ -136,8 +135,8 @@ static void distort(const Distortion *d, uint64_t key, const InputView *raw, ptr
                 }
                 at_grid_rows[axis][i] = sum;
             }
-        for (ptrdiff_t top = y; top < y_end; top += WARPED_ROWS) {
-            const ptrdiff_t rows = smaller(WARPED_ROWS, y_end - top);
+        for (ptrdiff_t top = 0; top < d->height; top += WARPED_ROWS) {
+            const ptrdiff_t rows = smaller(WARPED_ROWS, d->height - top);
             find_places(d, at_grid_rows, top, rows, &places);
             interpolate(pairs, &places, rows, image + top * width + x, width, width);
         }
