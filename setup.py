@@ -30,9 +30,10 @@ def is_on(variable: str, default: bool = False) -> bool:
 
 
 # Here and not in CFLAGS, which a user's own would replace. Contraction is off so that every
-# multiply-add is one that the source asks for, and edges round exactly as whole tiles do.
+# multiply-add is one that the source asks for, and edges round exactly as whole tiles do. /GL- keeps
+# Microsoft's linker from mixing code that was compiled for different instruction sets.
 FLAGS = (
-    ["/O2", "/std:c11", "/experimental:c11atomics"]
+    ["/O2", "/GL-", "/utf-8", "/std:c11", "/experimental:c11atomics"]
     if MSVC
     else ["-O3", "-g0", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
 )
@@ -91,6 +92,11 @@ class BuildWithKernels(build_ext):
         self.parallel = self.parallel or os.cpu_count()
         # Were it renamed, the build would silently lack OpenMP.
         assert THREADED_MODULE in (ext.name for ext in self.extensions)
+
+    def build_extensions(self) -> None:
+        if MSVC and not self.compiler.initialized:  # or the threads below would race to
+            self.compiler.initialize()
+        super().build_extensions()
 
     def build_extension(self, ext: Extension) -> None:
         if ext.name == "fastnn.core.kernels":

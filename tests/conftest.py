@@ -1,8 +1,6 @@
 import inspect
 import multiprocessing
 import os
-import signal
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,7 @@ from hypothesis import settings
 
 import fastnn
 from fastnn.core import kernels
-from tests.helpers import call_in_own_group
+from tests.helpers import CAN_FORK, call_in_own_group, kill_group
 
 settings.register_profile("fastnn", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("fastnn")
@@ -31,8 +29,11 @@ def pytest_pyfunc_call(pyfuncitem):
     test = pyfuncitem.obj
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
     # OpenMP reads its variables as it loads, so they need a new interpreter. Forking is quicker.
-    context = multiprocessing.get_context("spawn" if marker.kwargs else "forkserver")
-    context.set_forkserver_preload(["pytest", "pandas", "fastnn.neuralnet", "fastnn.sklearn"])
+    context = multiprocessing.get_context(
+        "forkserver" if CAN_FORK and not marker.kwargs else "spawn"
+    )
+    if CAN_FORK:
+        context.set_forkserver_preload(["pytest", "pandas", "fastnn.neuralnet", "fastnn.sklearn"])
     process = context.Process(target=call_in_own_group, args=(test, arguments))
     with pytest.MonkeyPatch.context() as patch:
         for name, value in marker.kwargs.items():
@@ -42,8 +43,7 @@ def pytest_pyfunc_call(pyfuncitem):
         process.join(TIME_LIMIT)
         status = process.exitcode
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_group(process)
     assert status == 0, "the test hung" if status is None else f"the test ended with {status}"
     return True
 

@@ -1,11 +1,17 @@
 """Comparisons and subprocesses shared by the tests."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 
 import numpy as np
+import pytest
+
+CAN_FORK = hasattr(os, "fork")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs system calls that Windows lacks")
 
 
 def assert_close(actual, expected, tolerance):
@@ -32,5 +38,15 @@ def run_python(code, timeout=120, **environment):
 
 def call_in_own_group(function, arguments):
     """So that whatever the function starts can be ended with it."""
-    os.setpgid(0, 0)
+    if CAN_FORK:
+        os.setpgid(0, 0)
     function(**arguments)
+
+
+def kill_group(process):
+    if CAN_FORK:
+        # macOS refuses a group in which only the dead are left.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    else:
+        process.kill()

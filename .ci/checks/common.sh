@@ -15,3 +15,13 @@ use_variant() {
 expect_build() {
     "${@:3}" -c "import fastnn; info = fastnn.build_info(); assert str(info['$1']) == '$2', info"
 }
+
+# setting EXPRESSION: a value or a list from pyproject.toml, which is `toml`, with its `project`.
+setting() {
+    python -c "
+import pathlib, tomllib
+toml = tomllib.loads(pathlib.Path('pyproject.toml').read_text())
+project = toml['project']
+value = $1
+print(*[value] if isinstance(value, str) else value, sep='\n')"
+}

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import re
-import resource
 import sys
 from pathlib import Path
 
@@ -29,5 +28,7 @@ def resident_bytes():
 
 def limit_growth(megabytes):
     """Make allocation fail once the address space has grown by this much."""
+    import resource
+
     _, most = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (_status("VmSize") + megabytes * 2**20, most))

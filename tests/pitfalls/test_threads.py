@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastnn
 from fastnn.core.runtime import team
+from tests.helpers import needs_posix
 from tests.pitfalls.interfaces import (
     INTERFACES,
     LARGE,
@@ -43,6 +44,7 @@ def starts_threads(work):
     return bool(set(os.listdir("/proc/self/task")) - before)
 
 
+@needs_posix
 def test_a_forked_child_trains_and_so_does_its_parent(interface):
     expected = train_large(interface)
     with multiprocessing.get_context("fork").Pool(1) as pool:
@@ -59,6 +61,7 @@ def test_a_forked_child_trains_under_llvms_runtime():
         np.testing.assert_array_equal(pool.apply_async(train_large, [Handle]).get(60), expected)
 
 
+@needs_posix
 def test_forking_while_another_thread_trains():
     expected, done = train_large(Handle), threading.Event()
 
@@ -75,6 +78,7 @@ def test_forking_while_another_thread_trains():
         done.set()
 
 
+@needs_posix
 def test_a_child_forked_during_a_fit_trains_that_same_model(interface):
     network, (X, y) = trained(interface, LARGE), examples(LARGE, LARGE_ROWS)
 
@@ -92,6 +96,7 @@ def test_a_child_forked_during_a_fit_trains_that_same_model(interface):
     interrupt_training(network, X, y, fit_in_a_child)
 
 
+@needs_posix
 def test_a_child_forked_by_a_callback_trains_and_finishes_the_fit():
     model, (X, y) = fastnn.MLP(LARGE), examples(LARGE, LARGE_ROWS)
     children = []
@@ -215,7 +220,7 @@ def interrupt_training(network, X, y, meanwhile=lambda: None, **settings):
             wait_until(lambda: not np.array_equal(network.parameters(), before))
             meanwhile()
         finally:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
     with ThreadPoolExecutor(1) as pool:

@@ -1,13 +1,14 @@
 """The CPU quota of a container, which OpenMP does not see."""
 
 import math
+import os
 from pathlib import Path, PurePosixPath
 
 
 def _cores_in(folder: Path) -> float:
     for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroups 2 and 1
         try:
-            quota, period = " ".join((folder / name).read_text() for name in names).split()
+            quota, period = b" ".join((folder / name).read_bytes() for name in names).split()
         except OSError:
             continue
         if quota.isdigit():
@@ -18,7 +19,7 @@ def _cores_in(folder: Path) -> float:
 def cpu_quota(root: Path = Path("/")) -> float:
     """The tightest quota on this process's control group and its ancestors, in cores."""
     try:
-        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+        memberships = os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines()
     except OSError:
         return math.inf
     cores = math.inf
