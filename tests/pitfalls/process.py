@@ -26,6 +26,14 @@ def resident_bytes():
     return _status("RssAnon")
 
 
+def forbid_access(address, size):
+    if sys.platform == "win32":
+        no_access, before = 1, ctypes.byref(ctypes.c_ulong())
+        assert ctypes.windll.kernel32.VirtualProtect(address, size, no_access, before)
+    else:
+        assert ctypes.CDLL(None).mprotect(address, size, 0) == 0
+
+
 def limit_growth(megabytes):
     """Make allocation fail once the address space has grown by this much."""
     import resource

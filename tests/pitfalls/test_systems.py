@@ -79,7 +79,7 @@ def test_a_loaded_model_does_not_hold_its_file(tmp_path):
 def in_own_console(code, folder):
     """Runs code with `console`, which reads and writes a Windows console that is its alone."""
     prelude = """
-        import ctypes, msvcrt, sys
+        import ctypes, msvcrt, sys, traceback
         kernel32 = ctypes.WinDLL("kernel32")
         console = open("CONOUT$", "w", encoding="utf-8")
     """
@@ -99,19 +99,20 @@ def test_a_windows_console_shows_labels_and_a_progress_bar(folder):
     code = """
         from fastnn.cli import main
         sys.stdout = sys.stderr = console
+        sys.excepthook = lambda *error: traceback.print_exception(*error, file=sys.__stderr__)
         for line in ("train table.csv --epochs 3 -o shown", "show shown"):
             try:
                 main(line.split())
             except SystemExit as stop:
-                assert stop.code == 0
+                print("exit", stop.code)
         console.flush()
         screen, count = ctypes.create_unicode_buffer(20_000), ctypes.c_ulong()
-        with open("CONOUT$", "rb+", buffering=0) as readable:
-            handle = ctypes.c_void_p(msvcrt.get_osfhandle(readable.fileno()))
-            kernel32.ReadConsoleOutputCharacterW(handle, screen, 19_999, 0, ctypes.byref(count))
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(console.fileno()))
+        assert kernel32.ReadConsoleOutputCharacterW(handle, screen, 19_999, 0, ctypes.byref(count))
         sys.__stdout__.buffer.write(screen.value.encode())
     """
     screen = in_own_console(code, folder)
+    assert screen.count("exit 0") == 2
     assert "rosé" in screen
     assert "Ωμέγα" in screen
 
