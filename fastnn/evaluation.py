@@ -1,6 +1,7 @@
 """How good a model's predictions are, and where they go wrong."""
 
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -166,13 +167,20 @@ def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
         raise ValueError("the set has no examples with targets to compare with")
     # The targets' type says little here: classes may come as floats, and prices as integers.
     is_regression = dataset.is_regression
+    names = getattr(model, "columns", getattr(model, "feature_names_in_", None))
+    dataset = dataset.with_columns(None if names is None else tuple(names))
     if isinstance(model, MLP):
-        dataset = dataset.with_columns(model.columns)
         is_regression = model.labels is None and not str(model.loss).endswith("cross_entropy")
         if isinstance(model.loss, Quantile):
             return Regression(dataset.y, _medians(model.loss, model.predict(dataset.X)))
     result = Regression if is_regression else Classification
-    return result(dataset.y, model.predict(dataset.X))
+    X = dataset.X
+    # An estimator that learnt from a frame expects one, and a pipeline may need it.
+    if hasattr(model, "feature_names_in_") and dataset.columns and find_spec("pandas"):
+        import pandas
+
+        X = pandas.DataFrame(X, columns=dataset.columns)
+    return result(dataset.y, model.predict(X))
 
 
 def _medians(loss: Quantile, predicted: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastnn import MLP, SGD, Adam, Distortion, DivergenceError, EarlyStopping, History, Scaling
 from fastnn.data import DataError, Dataset, Splits
-from fastnn.data.outliers import tamed
+from fastnn.data.outliers import without_wild_rows
 from fastnn.data.pictures import typical_fill
 from fastnn.mlp.api import batch_and_epochs
 
@@ -128,8 +128,9 @@ def train(
     """
     if not isinstance(splits, Splits):
         raise TypeError(f"train takes what data.split returns, not a {type(splits).__name__}")
-    examples = _prepared(splits.train, splits.train)
-    held_back = _prepared(splits.validation, splits.train)
+    examples, held_back = without_wild_rows(
+        _prepared(splits.train, splits.train), _prepared(splits.validation, splits.train)
+    )
     validation = held_back.X, held_back.y
     recipe = (recipe or Recipe()).completed(examples)
     assert recipe.learning_rate is not None
@@ -162,14 +163,13 @@ def train(
 
 
 def _prepared(dataset: Dataset, train: Dataset) -> Dataset:
-    """The examples with wild values drawn in, and with zeros for the unused columns."""
+    """The examples with zeros for the unused columns, so that arrays keep their width."""
     dataset = dataset.with_columns(train.columns)
-    X = dataset.X if train.image_shape else tamed(dataset.X)
-    if train.unused:
-        X = X.copy()
-        X[:, train.unused] = 0
-    y = tamed(dataset.y[:, None])[:, 0] if dataset.is_regression else dataset.y
-    return replace(dataset, X=X, y=y)
+    if not train.unused:
+        return dataset
+    X = dataset.X.copy()
+    X[:, train.unused] = 0
+    return replace(dataset, X=X)
 
 
 def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:

@@ -1,11 +1,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
-from fastnn import MLP, Quantile, data
+from fastnn import MLP, Perceptron, Quantile, data
 from fastnn.evaluation import Classification, Confusion, Regression, evaluate
+from fastnn.sklearn import MLPClassifier
 
 
 def test_classification_agrees_with_scikit_learn():
@@ -73,3 +76,14 @@ def test_a_model_of_quantiles_is_scored_by_its_median():
     assert (evaluate(model, dataset).predicted == model.predict(dataset.X)[:, 1]).all()
     with pytest.raises(ValueError, match="only the median"):
         evaluate(MLP([1, 2], loss=Quantile([0.1, 0.9])), dataset)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "model", [Perceptron(2), MLPClassifier(random_state=0), LogisticRegression()]
+)
+def test_every_kind_of_model_gets_its_columns_by_name(model):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "b"])
+    y = np.where(frame["a"] > 0, 1, -1)
+    model.fit(frame, y)
+    assert evaluate(model, data.from_arrays(frame[["b", "a"]], y)).accuracy > 0.9

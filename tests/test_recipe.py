@@ -6,7 +6,7 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import fastnn
 from fastnn import data
-from fastnn.data.outliers import tamed
+from fastnn.data.outliers import wild_rows
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, train
 
@@ -62,14 +62,25 @@ def test_one_wild_input_or_target_does_not_ruin_the_model(where, column):
     splits = data.split(data.from_arrays(X, X[:, 0] + X[:, 1]))
     spoilt = getattr(splits, where)
     (spoilt.y if column == 2 else spoilt.X[:, column])[3] = -999_999
-    assert evaluate(train(splits, Recipe(epochs=20)).model, splits.test).r2 > 0.97
+    with pytest.warns(UserWarning, match=f"left out .* index {spoilt.rows[3]}$"):
+        trained = train(splits, Recipe(epochs=20))
+    assert min(trained.score, evaluate(trained.model, splits.test).r2) > 0.97
     assert min(spoilt.X.min(), spoilt.y.min()) == -999_999
 
 
 def test_a_long_tail_and_a_rare_flag_are_not_wild():
     random = np.random.default_rng(0)
     X = np.c_[random.lognormal(0, 2, 5000), 1e6 * (random.random(5000) < 0.01)]
-    assert tamed(X) is X
+    assert not wild_rows(X).any()
+
+
+def test_rare_large_values_are_learnt():
+    random = np.random.default_rng(0)
+    noise, is_accident = random.normal(size=2000), random.random(2000) < 0.04
+    splits = data.split(
+        data.from_arrays(np.c_[noise, 500 * is_accident + noise], 1000 * is_accident + noise)
+    )
+    assert evaluate(train(splits, Recipe(epochs=20)).model, splits.test).r2 > 0.99
 
 
 def test_distortion_has_its_own_defaults_and_changes_what_is_learnt():

@@ -26,6 +26,8 @@ def show(
     source: str, index: int, distort: bool, picture: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Describe DATA or a MODEL, or draw a PICTURE of a digit as `predict` will see it."""
+    if as_json and not picture:
+        files.refuse_options("--json without --picture", "distort", "index")
     files.check_output(picture, "a picture", source)
     if Path(source).suffix.lower() in pictures.SUFFIXES:
         files.refuse_options("a picture", "index", "distort", *reading)

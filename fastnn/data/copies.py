@@ -11,8 +11,9 @@ from fastnn.data.dataset import Dataset
 Hashes = NDArray[np.uint64]
 
 _BLOCK_BYTES = 2**18
-_FEW_CASES = 64
-_FEW_LEVELS = 32
+# So few cases cannot spare any for a test. Up to the second number, nor can discrete ones.
+_HANDFUL = 16
+_FEW_CASES = 128
 _SAMPLED_VALUES = 2**20
 
 
@@ -31,7 +32,8 @@ def row_hashes(X: NDArray[Any], dtype: DTypeLike, unused: tuple[int, ...] = ()) 
         words = np.zeros((len(rows), n_words), "<u8")
         values = words.view(dtype)[:, : X.shape[1]]
         with np.errstate(invalid="ignore", over="ignore"):
-            values[:] = rows + 0.0 if rows.dtype.kind == "f" else rows  # -0.0 becomes 0.0.
+            values[:] = rows
+            np.add(values, dtype.type(0), out=values)  # -0.0 becomes 0.0.
         values[:, unused] = 0
         found = _mix(words + keys).sum(axis=1)
         if dtype.kind != "f" and rows.dtype != dtype:  # 2.5 is no copy of 2.
@@ -42,24 +44,60 @@ def row_hashes(X: NDArray[Any], dtype: DTypeLike, unused: tuple[int, ...] = ()) 
     return hashes
 
 
+def hashed(X: NDArray[Any], unused: tuple[int, ...] = ()) -> tuple[Hashes, str]:
+    """The rows' hashes and their dtype: float32, as a copy may be, if that keeps them apart."""
+    if X.dtype != np.float64:
+        return row_hashes(X, X.dtype, unused), X.dtype.name
+    narrow = row_hashes(X, "float32", unused)
+    if (count := len(distinct(narrow))) == len(X):
+        return narrow, "float32"
+    wide = row_hashes(X, "float64", unused)
+    return (narrow, "float32") if count == len(distinct(wide)) else (wide, "float64")
+
+
+def distinct(hashes: Hashes) -> Hashes:
+    """As `np.unique`, whose hash table is twenty times slower on millions of different values."""
+    ordered = np.sort(hashes)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
 def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     """Whether rows recur because there are few possible ones, as in a truth table.
 
     New data will then hold the same cases, so a score on them is fair.
     """
-    n_cases = len(np.unique(hashes))
-    if n_cases == len(hashes):
+    n_rows, n_cases = len(hashes), len(distinct(hashes))
+    if n_cases > n_rows / 2:
         return False
-    if n_cases <= min(_FEW_CASES, len(hashes) / 5):
+    if n_cases <= min(_HANDFUL, n_rows / 5):
+        return True
+    random = np.random.default_rng(0)
+    sample = random.permutation(n_rows)[: max(1000, _SAMPLED_VALUES // dataset.X.shape[1])]
+    X, n_sampled_cases = dataset.X[sample], len(distinct(hashes[sample]))
+    columns = _with_one_hot_joined(np.delete(X, dataset.unused, axis=1))
+    # A discrete column holds whole numbers, or values that different cases share.
+    if any((c % 1 > 0).any() and 2 * len(np.unique(c)) > n_sampled_cases for c in columns):
+        return False
+    if n_cases <= min(_FEW_CASES, n_rows / 20):
         return True
     # Rows that recur by chance still do when each column is shuffled on its own.
-    random = np.random.default_rng(0)
-    sample = random.permutation(len(hashes))[: max(100, _SAMPLED_VALUES // dataset.X.shape[1])]
-    X = np.delete(dataset.X[sample], dataset.unused, axis=1)
-    if not all(len(np.unique(column)) <= _FEW_LEVELS for column in X.T):
-        return False
-    by_chance = len(np.unique(row_hashes(random.permuted(X, axis=0), X.dtype)))
-    return by_chance <= len(sample) / 2 and len(np.unique(hashes[sample])) >= 0.7 * by_chance
+    shuffled = np.column_stack([random.permutation(column) for column in columns])
+    return n_sampled_cases >= 0.7 * len(distinct(row_hashes(shuffled, "float64")))
+
+
+def _with_one_hot_joined(X: NDArray[Any]) -> list[NDArray[np.float64]]:
+    """The columns, with one column of codes for each run of flags that exclude each other."""
+    columns: list[NDArray[np.float64]] = []
+    n_joined = 0
+    for column in X.T.astype(np.float64):
+        is_flag = ((column == 0) | (column == 1)).all()
+        if is_flag and n_joined and not (columns[-1] * column).any():
+            n_joined += 1
+            columns[-1] += n_joined * column
+        else:
+            n_joined = int(is_flag)
+            columns.append(column)
+    return columns
 
 
 def _mix(words: Hashes) -> Hashes:

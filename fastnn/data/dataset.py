@@ -15,6 +15,10 @@ from fastnn.data.images import image_shape
 
 # Fewer values than this can count up by chance.
 _FEWEST_COUNTED = 8
+# Keys are also given out in steps. Others, such as 0.1 or 60, are more likely a grid or a clock.
+_ROUND_STEPS = 2, 5, 10, 100
+# A count that stays between these is taken for years, which carry a trend.
+_YEARS = 1500, 2100
 
 
 class DataError(ValueError):
@@ -153,9 +157,14 @@ def counts_rows(values: NDArray[Any]) -> bool:
     """Whether a column numbers the rows, even if they were shuffled or a few were deleted."""
     if len(values) < _FEWEST_COUNTED or values[0] % 1 or values[0] == values[1]:
         return False
+    step = float(values[1]) - float(values[0])
+    if step in _ROUND_STEPS and len(values) >= 100 and (np.diff(values) == step).all():
+        return True
     if not len(values) - 1 <= float(values.max()) - float(values.min()) < 1.25 * len(values):
         return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    if _YEARS[0] <= values.min() and values.max() <= _YEARS[1]:
+        return False
+    return not (values % 1).any() and bool(np.diff(np.sort(values)).all())
 
 
 def is_one_hot(y: NDArray[Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.copies import Hashes, row_hashes
+from fastnn.data.copies import Hashes, distinct, row_hashes
 from fastnn.data.dataset import DataError, Dataset
 
 Record = dict[str, str]
@@ -19,17 +19,22 @@ _HASH_BYTES = 6
 
 
 def record(
-    pool: Dataset, hashes: Hashes, testing: NDArray[np.intp], own_test: Dataset | None, few: bool
+    pool: Dataset,
+    hashes: Hashes,
+    dtype: str,
+    testing: NDArray[np.intp],
+    own_test: Dataset | None,
+    few: bool,
 ) -> Record:
     """Describe `pool`, whose rows `testing` are held out. With `few` cases, copies are fair."""
     mask = np.zeros(len(pool), bool)
     mask[testing] = True
-    seen = np.unique(_shorten(hashes[:0] if few else hashes[~mask]))[:_MOST_REMEMBERED]
+    seen = distinct(_shorten(hashes[:0] if few else hashes[~mask]))[:_MOST_REMEMBERED]
     return {
         "inputs_sha256": _fingerprint(pool),
         "test_sha256": "" if own_test is None else _fingerprint(own_test),
         "mask": _encode(np.packbits(mask)),
-        "dtype": pool.X.dtype.name,
+        "dtype": dtype,
         "unused": _encode(np.array(pool.unused, "<u4")),
         "sum_of_hashes": str(hashes.sum()),
         "seen": _encode(seen.astype("<u8").view(np.uint8).reshape(-1, 8)[:, :_HASH_BYTES]),
@@ -54,7 +59,7 @@ def unseen_rows(dataset: Dataset, held_out: Record) -> Dataset:
 
     Raises `DataError` if nothing is left, or if there are many copies and not all can be found.
     """
-    if "seen" not in held_out:
+    if not {"seen", "unused", "dtype", "sum_of_hashes"} <= held_out.keys():
         return dataset
     unused = tuple(_decode(held_out["unused"]).view("<u4").tolist())
     hashes = row_hashes(dataset.X, held_out["dtype"], unused)

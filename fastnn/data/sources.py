@@ -1,6 +1,7 @@
 """One way in for every kind of source: a name, a folder, or a file."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -110,6 +111,11 @@ def from_arrays(
         Columns to use although they only count the rows: names, or numbers from 1.
     """
     dataset = without_counters(wrap(X, y)).keeping(keep)
+    if dataset.unused:
+        names = ", ".join(map(repr, dataset.left_out))
+        warnings.warn(
+            f"a column that only counts the rows is not used: {names}; see keep=", stacklevel=2
+        )
     if task is not None:
         return replace(dataset, y=targets.for_task(dataset.y, task))
     if dataset.y.dtype.kind in "ui":

@@ -1,7 +1,6 @@
 """Training, validation and test sets, and a record of which rows were held out."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,36 +72,40 @@ def split(
             f"{len(pool):,} examples{classes} are too few to hold out {n_validation:,} for "
             f"validation and {n_test:,} for testing"
         )
-    hashes = copies.row_hashes(pool.X, pool.X.dtype, pool.unused)
+    hashes, dtype = copies.hashed(pool.X, pool.unused)
     few = copies.are_few_cases(pool, hashes)
-    cases = np.arange(len(pool)) if few else hashes
-    testing, validating, training = _deal(order, cases, n_test, n_validation, n_reserved)
+    ends = [n_test, n_test + n_validation]
+    if not few and len(copies.distinct(hashes)) < len(pool):
+        order, ends = _with_copies_together(order, hashes, n_test, n_validation, n_reserved)
+    testing, validating, training = map(np.sort, np.split(order, ends))
     if own_test is None:
         test_set, n_copies = pool.take(testing), 0
     else:
         own_test = own_test.with_columns(pool.columns)
-        test_set = _checked_test_set(own_test, pool, hashes, few)
+        test_set = _checked_test_set(own_test, pool, hashes, dtype, few)
         n_copies = len(own_test) - len(test_set)
-    record = held_out.record(pool, hashes, testing, own_test, few)
+    record = held_out.record(pool, hashes, dtype, testing, own_test, few)
     return Splits(pool.take(training), pool.take(validating), test_set, record, n_copies)
 
 
-def _checked_test_set(test: Dataset, pool: Dataset, hashes: copies.Hashes, few: bool) -> Dataset:
+def _checked_test_set(
+    test: Dataset, pool: Dataset, hashes: copies.Hashes, dtype: str, few: bool
+) -> Dataset:
     if test.X.shape[1] != pool.X.shape[1]:
         raise DataError(f"the test set has {test.X.shape[1]} inputs, not {pool.X.shape[1]}")
     if not pool.is_regression:
         unknown_labels(test.y, np.unique(pool.y))
-    found = copies.row_hashes(test.X, pool.X.dtype, pool.unused)
+    found = copies.row_hashes(test.X, dtype, pool.unused)
     is_new = np.ones(len(test), bool) if few else ~np.isin(found, hashes)
     if found.sum() == hashes.sum() or not is_new.any():
         raise DataError("the test set holds the very examples of the training set")
     return test if is_new.all() else test.take(np.flatnonzero(is_new))
 
 
-def _deal(
-    order: NDArray[np.intp], cases: NDArray[Any], n_test: int, n_validation: int, n_reserved: int
-) -> list[NDArray[np.intp]]:
-    """Cut `order` into test, validation and training rows, but never between rows of one case."""
+def _with_copies_together(
+    order: NDArray[np.intp], cases: copies.Hashes, n_test: int, n_validation: int, n_reserved: int
+) -> tuple[NDArray[np.intp], list[int]]:
+    """Move each copy to its first row, and say where the test and validation rows then end."""
     n = len(order)
     _, first, case, sizes = np.unique(cases, True, True, True)
     place = np.argsort(order)[first]
@@ -118,7 +121,7 @@ def _deal(
     if test_end == ends[-1]:
         raise DataError(f"its {len(first):,} different examples are too few to hold any out")
     validation_end = ends.take(ends.searchsorted(test_end + n_validation), mode="clip")
-    return [np.sort(rows) for rows in np.split(order, [test_end, validation_end])]
+    return order, [int(test_end), int(validation_end)]
 
 
 def _count(share: float | None, n_examples: int, most: int) -> int:

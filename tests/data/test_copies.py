@@ -44,6 +44,9 @@ def test_copies_stay_in_one_set(rows):
         (list(itertools.product([0, 1], repeat=2)), 25),
         (list(itertools.product([0, 1], repeat=8)), 12),
         (noise(12).X, 30),
+        (np.eye(100), 12),
+        (np.arange(80)[:, None], 12),
+        ([[*day, *hour] for day in np.eye(7) for hour in np.eye(24)], 12),
     ],
 )
 def test_a_few_cases_are_all_trained_on(table, times):
@@ -58,6 +61,26 @@ def test_a_few_cases_are_all_trained_on(table, times):
 def test_a_test_set_of_training_rows_is_refused(rows):
     with pytest.raises(data.DataError, match="very examples"):
         data.split(data.Data(noise(100), noise(100).take(rows)))
+
+
+@pytest.mark.parametrize(("table", "times"), [(noise(60).X, 10), (noise(60).X, 30)])
+def test_copies_of_a_small_table_of_measurements_stay_together(table, times):
+    X = np.tile(table, (times, 1))
+    splits = data.split(data.from_arrays(X, X[:, 0] > 0))
+    assert not cases(splits.train) & cases(splits.test)
+
+
+def test_a_copy_in_single_precision_is_a_copy_and_close_timestamps_are_not():
+    dataset = noise(100)
+    copy = data.from_arrays(dataset.X[::-1].astype("float32"), dataset.y)
+    with pytest.raises(data.DataError, match="very examples"):
+        data.split(data.Data(dataset, copy))
+    with pytest.raises(data.DataError, match="very examples"):
+        unseen_rows(copy, data.split(dataset).held_out)
+    early, late = (
+        data.from_arrays(1.7e9 + np.arange(50) + gap, dataset.y[:50]) for gap in (0, 0.5)
+    )
+    assert len(data.split(data.Data(early, late)).test) == 50
 
 
 def test_a_few_copies_among_many_discrete_rows_stay_together():

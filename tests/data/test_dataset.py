@@ -75,7 +75,10 @@ def test_sensors_are_not_images(readings):
 
 def test_a_counter_in_an_array_has_no_influence_unless_kept():
     X, y = np.c_[np.arange(600), RANDOM.normal(size=600)], np.arange(600) // 300
-    model = train(data.split(data.from_arrays(X, y)), Recipe(epochs=5)).model
+    with pytest.warns(UserWarning, match="counts the rows .* 'column 1'"):
+        dataset = data.from_arrays(X, y)
+    model = train(data.split(dataset), Recipe(epochs=5)).model
     assert (model.logits(X) == model.logits(X * [-7, 1])).all()
     assert train(data.split(data.from_arrays(X, y, keep=[1])), Recipe(epochs=5)).score > 0.9
     assert data.from_arrays(X[:, :1], y).unused == ()
+    assert data.from_arrays(X[:120] + np.array([1900, 0])).unused == ()

@@ -238,7 +238,14 @@ def test_codes_that_look_like_numbers_stay_distinct(write, codes):
 
 
 @pytest.mark.parametrize(
-    "counter", [np.arange(40), 1000 - np.arange(40), np.arange(40) * 7 % 40, np.r_[:20, 23:43]]
+    "counter",
+    [
+        np.arange(40),
+        1000 - np.arange(40),
+        np.arange(40) * 7 % 40,
+        np.r_[:20, 23:43],
+        10 * np.arange(100),
+    ],
 )
 def test_a_counter_of_any_name_is_left_out_unless_kept_or_alone(write, counter):
     path = write("acid,b,label\n" + "".join(f"{i},{i % 3},{'xy'[i % 2]}\n" for i in counter))
