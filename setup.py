@@ -66,6 +66,18 @@ def instruction_sets() -> dict[str, list[str]]:
     return {"scalar": []}
 
 
+def narrow_variants() -> Iterator[tuple[str, str, list[str]]]:
+    """The name, instruction set and flags of each table of kernels for bfloat16 and int8."""
+    for isa, flags in instruction_sets().items():
+        yield isa, isa, flags
+        if isa == "avx512" and not MSVC:
+            with_int8 = [*flags, "-mavx512vnni", "-DHAS_INT8_DOT"]
+            yield "avx512_vnni", isa, with_int8
+            yield "avx512_bf16", isa, [*with_int8, "-mavx512bf16", "-DHAS_BFLOAT16_DOT"]
+        if isa == "neon" and not MSVC:
+            yield "neon_dot", isa, ["-march=armv8.2-a+dotprod", "-DHAS_INT8_DOT"]
+
+
 def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.with_suffix("").parts),
@@ -84,6 +96,9 @@ def c_units() -> Iterator[tuple[str, str, list[str]]]:
     for (isa, flags), bits in product(instruction_sets().items(), (32, 64)):
         macros = [f"-DISA_{isa.upper()}", f"-DREAL_BITS={bits}", f"-DKERNELS=kernels_{isa}_{bits}"]
         yield f"{isa}_{bits}", "src_c/kernels.c", flags + macros
+    for name, isa, flags in narrow_variants():
+        macros = [f"-DISA_{isa.upper()}", f"-DKERNELS=narrow_{name}"]
+        yield f"narrow_{name}", "src_c/narrow_kernels.c", flags + macros
 
 
 class BuildWithKernels(build_ext):

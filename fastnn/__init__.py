@@ -6,6 +6,7 @@ from fastnn.course.graph import NeuronGraph
 from fastnn.course.perceptron import Perceptron
 from fastnn.mlp import MLP, load
 from fastnn.mlp.distortion import Distortion
+from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.history import History
 from fastnn.mlp.losses import Huber, Quantile
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
@@ -21,6 +22,7 @@ __all__ = [
     "Distortion",
     "DivergenceError",
     "EarlyStopping",
+    "FrozenMLP",
     "History",
     "Huber",
     "NeuronGraph",

@@ -14,6 +14,7 @@ def build_info() -> dict[str, Any]:
         "version": __version__,
         "instruction_set": kernels.instruction_set(),
         "instruction_sets": kernels.instruction_sets(),
+        "dot_products": kernels.dot_products(),
         "openmp": team.OPENMP,
         "threads": team.default_threads(),
     }

@@ -7,6 +7,7 @@
 #include "ops/gemm.h"
 #include "ops/losses.h"
 #include "ops/outputs.h"
+#include "ops/reduction.h"
 #include "ops/sparse_gemm.h"
 #include "ops/transposed.h"
 
@@ -23,6 +24,7 @@ const Kernels KERNELS = {
     .gemm_transposed = gemm_transposed,
     .sparse_gemm = sparse_gemm,
     .sparse_update = sparse_update,
+    .lazy_update = lazy_update,
     .reduce_partial_sums = reduce_partial_sums,
     .gather = gather,
     .gather_sparse = gather_sparse,

@@ -55,6 +55,9 @@ enum Element {
     ELEMENT_FLOAT64,
 };
 
+/* What a dense product multiplies: the network's own dtype, or one of the two narrow types. */
+enum Operand { OPERAND_REAL, OPERAND_BFLOAT16, OPERAND_INT8 };
+
 /* An epilogue's kind is ACTIVATE or DERIVE plus an activation, or STEP plus an optimiser. */
 enum { ACTIVATE = 0, DERIVE = N_ACTIVATIONS, STEP = 2 * N_ACTIVATIONS };
 
@@ -62,6 +65,7 @@ enum {
     MAX_TILE_VECTORS = 4,     /* the widest panel of the dense kernels, on any instruction set */
     SPARSE_PANEL_VECTORS = 8, /* the widest of the sparse kernels, which hold one row's sums */
     REDUCED_ROWS = 4,         /* the rows that reduce_partial_sums takes at once */
+    INT8_LEVELS = 127,        /* the steps between the ends of a quantised row's range */
     MOST_LANES = 16,          /* of a vector, on any instruction set */
     GRID_POINTS = 4,          /* of a distortion, along each side of the image */
     SKIP_ROWS = 6,            /* the rows of a tile that can skip zeros */
@@ -130,6 +134,34 @@ typedef struct {
     void *sums;       /* scratch, for `block_rows` rows of a panel */
 } SparseLeftOperand;
 
+/* Some columns of X that are not all zero. Column numbers[i] has the entries from starts[i] up to
+ * starts[i + 1]. */
+typedef struct {
+    ptrdiff_t count;
+    const int32_t *numbers, *rows;
+    const int64_t *starts;
+    const void *values;
+} SparseColumns;
+
+/* What a layer in int8 needs beside its integer weights. All are padded with zeros. */
+typedef struct {
+    const float *input_factors; /* even out the inputs' ranges before a row is quantised */
+    const float *scales;        /* per output: what a weight of 1 stands for */
+    const float *column_sums;   /* of the integer weights */
+    const float *biases;
+} Int8Layer;
+
+/* A quantised row's levels stand for low + step * level. */
+typedef struct {
+    float low, step;
+} RowRange;
+
+/* The words that `depth` values fill at `per` a word; ops/narrow_words.h has their order. */
+static inline ptrdiff_t depth_in_words(ptrdiff_t depth, ptrdiff_t per, ptrdiff_t lanes) {
+    const ptrdiff_t rest = depth % (per * lanes);
+    return (depth - rest) / per + (rest < lanes ? rest : lanes);
+}
+
 /* The caller's inputs, dense or CSR, and the scaling (x - offset) * factor to apply. */
 typedef struct {
     const char *data;
@@ -195,7 +227,8 @@ typedef struct {
                         Prefetcher *);
     void (*sparse_update)(const SparseLeftOperand *, Matrix right, const Epilogue *, const Block *,
                           Prefetcher *);
-    /* ops/epilogue.h */
+    void (*lazy_update)(const SparseColumns *, Matrix right, const Epilogue *, ptrdiff_t vectors);
+    /* ops/reduction.h */
     void (*reduce_partial_sums)(const void *partial_sums, ptrdiff_t count, ptrdiff_t distance,
                                 const Epilogue *, const Block *);
     /* ops/gather.h */
@@ -226,9 +259,26 @@ typedef struct {
                               double *losses);
 } Kernels;
 
+/* These go with the float32 table of the same instruction set. Their matrices of words count words.
+ */
+typedef struct {
+    int has_bfloat16_dot, has_int8_dot; /* as instructions; otherwise several stand in for each */
+    /* ops/narrow_gemm.h */
+    void (*gemm)(const LeftOperand *, Matrix panel, const Int8Layer *, const RowRange *,
+                 const Epilogue *, const Block *, Prefetcher *);
+    /* ops/narrow_words.h */
+    void (*rows_to_bfloat16)(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
+                             Matrix to);
+    void (*rows_to_int8)(Matrix from, const float *factors, ptrdiff_t width, ptrdiff_t row,
+                         ptrdiff_t row_end, Matrix to, RowRange *ranges);
+    void (*columns_to_words)(int operand, Matrix from, ptrdiff_t depth, ptrdiff_t column,
+                             ptrdiff_t column_end, Matrix to);
+} NarrowKernels;
+
 typedef struct {
     const char *name;
     const Kernels *float32, *float64;
+    const NarrowKernels *narrow;
 } InstructionSet;
 
 enum { MAX_INSTRUCTION_SETS = 3 };

@@ -138,7 +138,7 @@ def note_copies(count: int) -> None:
 
 
 def load_model(path: Path, divide_by: float | None) -> fastnn.MLP:
-    model = fastnn.load(path)
+    model: fastnn.MLP = fastnn.load(path)
     if divide_by is not None:
         if model.input_scaling is not None:
             raise click.UsageError(f"{path} scales its own inputs, so --divide-by does not apply")

@@ -25,7 +25,7 @@ cdef cnp.ndarray lagrange_weights(Py_ssize_t pixels):
 
 
 cdef class DistortedInputs(Inputs):
-    """The same rows as `inputs`, warped before they are scaled. `Distortion` has the meanings."""
+    """The same rows as `inputs`, warped before they are scaled. See `fastnn.Distortion`."""
 
     cdef Distortion distortion
     cdef InputView unscaled

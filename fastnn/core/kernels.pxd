@@ -10,6 +10,7 @@ cdef extern from "kernels.h" nogil:
         STORE, SGD, MOMENTUM, ADAM
         ELEMENT_UINT8, ELEMENT_INT8, ELEMENT_UINT16, ELEMENT_INT16, ELEMENT_INT32, ELEMENT_INT64
         ELEMENT_FLOAT32, ELEMENT_FLOAT64
+        OPERAND_REAL, OPERAND_BFLOAT16, OPERAND_INT8
         ACTIVATE, DERIVE, STEP
         CACHE_LINE, SPARSE_PANEL_VECTORS, REDUCED_ROWS, SKIP_ROWS, GRID_POINTS, MAX_INSTRUCTION_SETS
 
@@ -55,6 +56,22 @@ cdef extern from "kernels.h" nogil:
         ptrdiff_t rows, block_rows
         int32_t* cursors
         void* sums
+
+    ctypedef struct SparseColumns:
+        ptrdiff_t count
+        const int32_t* numbers
+        const int32_t* rows
+        const int64_t* starts
+        const void* values
+
+    ctypedef struct Int8Layer:
+        const float* input_factors
+        const float* scales
+        const float* column_sums
+        const float* biases
+
+    ctypedef struct RowRange:
+        float low, step
 
     ctypedef struct Prefetcher:
         uintptr_t at, stop
@@ -109,6 +126,7 @@ cdef extern from "kernels.h" nogil:
         void (*sparse_update)(
             const SparseLeftOperand*, Matrix, const Epilogue*, const Block*, Prefetcher*
         ) nogil
+        void (*lazy_update)(const SparseColumns*, Matrix, const Epilogue*, ptrdiff_t) nogil
         void (*reduce_partial_sums)(
             const void*, ptrdiff_t, ptrdiff_t, const Epilogue*, const Block*
         ) nogil
@@ -129,13 +147,27 @@ cdef extern from "kernels.h" nogil:
             double*,
         ) nogil
 
+    ctypedef struct NarrowKernels:
+        bint has_bfloat16_dot, has_int8_dot
+        void (*gemm)(
+            const LeftOperand*, Matrix, const Int8Layer*, const RowRange*, const Epilogue*,
+            const Block*, Prefetcher*,
+        ) nogil
+        void (*rows_to_bfloat16)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*rows_to_int8)(
+            Matrix, const float*, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix, RowRange*
+        ) nogil
+        void (*columns_to_words)(int, Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
+
     ctypedef struct InstructionSet:
         const char* name
         const Kernels* float32
         const Kernels* float64
+        const NarrowKernels* narrow
 
     bint keeps_slope(int activation)
     ptrdiff_t distortion_scratch(const Distortion*)
+    ptrdiff_t depth_in_words(ptrdiff_t depth, ptrdiff_t per, ptrdiff_t lanes)
     bint is_plain_sgd(const OptimizerStep*)
     int usable_instruction_sets(InstructionSet*)
 
@@ -151,6 +183,17 @@ cdef extern from "runtime/subnormals.h" nogil:
 
 
 cdef const Kernels* kernels_for(Py_ssize_t element_bytes) noexcept nogil
+cdef const NarrowKernels* narrow_kernels() noexcept nogil
+cdef bint runs_bfloat16() noexcept nogil
+
+
+cdef inline Py_ssize_t words_for(
+    const Kernels* kernels, int operand, Py_ssize_t depth
+) noexcept nogil:
+    """The depth of a product in steps of the tile: one for each value, or each word of 2 or 4."""
+    if operand == OPERAND_REAL:
+        return depth
+    return depth_in_words(depth, 4 if operand == OPERAND_INT8 else 2, kernels.lanes)
 
 
 cdef inline Py_ssize_t sparse_capacity(const Kernels* kernels, Py_ssize_t nonzeros) noexcept nogil:

@@ -24,11 +24,32 @@ KNOWN_INSTRUCTION_SETS = ("scalar", "neon", "avx2", "avx512")
 cdef InstructionSet usable[MAX_INSTRUCTION_SETS]
 cdef int n_usable = usable_instruction_sets(usable)
 cdef InstructionSet chosen
+cdef bint emulates_bfloat16 = False
 cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 
 
 cdef const Kernels* kernels_for(Py_ssize_t element_bytes) noexcept nogil:
     return chosen.float32 if element_bytes == 4 else chosen.float64
+
+
+cdef const NarrowKernels* narrow_kernels() noexcept nogil:
+    return chosen.narrow
+
+
+cdef bint runs_bfloat16() noexcept nogil:
+    return chosen.narrow.has_bfloat16_dot or emulates_bfloat16
+
+
+def dot_products():
+    """The narrow types that the processor has an instruction to multiply and add."""
+    has = {"bfloat16": chosen.narrow.has_bfloat16_dot, "int8": chosen.narrow.has_int8_dot}
+    return [name for name in has if has[name]]
+
+
+def emulate_bfloat16(bint wanted):
+    """Run bfloat16 products without the instruction too. That is slow, and only tests want it."""
+    global emulates_bfloat16
+    emulates_bfloat16 = wanted
 
 
 def instruction_sets():

@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from fastnn.core.kernels cimport Kernels, Matrix, element
+from fastnn.core.kernels cimport Block, Int8Layer, Kernels, Matrix, NarrowKernels, element
 from fastnn.core.runtime.partition cimport Panels
 from fastnn.core.runtime.team cimport Threads
 
@@ -10,20 +10,31 @@ cdef extern from "runtime/poison.h" nogil:
     void poison(const void* start, size_t size)
 
 
+cdef struct Packed:
+    # A frozen layer's weights again, as one contiguous right operand after another, panel by panel.
+    char* panels       # NULL if there are none
+    int operand
+    Py_ssize_t depth   # of a panel, in values or words; but in int8, it includes the biases
+    Int8Layer int8
+
+
 cdef struct Layer:
     Py_ssize_t fan_in, fan_out
     Py_ssize_t offset, stride     # of its (1 + fan_in, fan_out) parameters, biases first
     int activation
     Panels panels, sparse_panels  # its outputs, as the dense and the sparse kernels take them
     Panels input_panels           # its inputs, as the backward product takes them
+    Packed packed
 
 
 cdef struct NetworkView:
     const Kernels* kernels
+    const NarrowKernels* narrow
     Layer* layers
     int depth          # the number of layers
     Py_ssize_t size    # the elements of all parameters, with padding
     Py_ssize_t widest  # the largest fan_in or fan_out
+    Py_ssize_t bytes_read  # by one pass through the layers
     char* parameters
 
 
@@ -48,6 +59,14 @@ cdef inline Matrix parameters_of(
     """A layer's parameters from one row on. Row 0 is the biases, and W starts at row 1."""
     cdef Py_ssize_t start = layer.offset + first_row * layer.stride
     return Matrix(element(net.kernels, net.parameters, start), layer.stride)
+
+
+cdef inline Matrix packed_panel(
+    const NetworkView* net, const Layer* layer, const Block* block
+) noexcept nogil:
+    cdef Py_ssize_t start = block.vector * net.kernels.lanes * layer.packed.depth
+    cdef Py_ssize_t width = block.vectors * net.kernels.lanes
+    return Matrix(element(net.kernels, layer.packed.panels, start), width)
 
 
 cdef cnp.ndarray aligned_bytes(Py_ssize_t size, Py_ssize_t skew, bint zeroed)

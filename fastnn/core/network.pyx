@@ -1,10 +1,12 @@
 """A network's layers, with all their parameters in one flat buffer."""
 
 cimport numpy as cnp
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport uintptr_t
 
-from fastnn.core.kernels cimport CACHE_LINE, SPARSE_PANEL_VECTORS, ceil_div, kernels_for, padded
+from fastnn.core.kernels cimport (
+    CACHE_LINE, SPARSE_PANEL_VECTORS, ceil_div, kernels_for, narrow_kernels, padded
+)
 from fastnn.core.runtime.partition cimport cut_into_panels
 
 import numpy as np
@@ -38,8 +40,9 @@ cdef class Network:
         self.sizes = tuple(sizes)
         self.dtype = real_dtype(dtype)
         self.view.kernels = kernels_for(self.dtype.itemsize)
+        self.view.narrow = narrow_kernels()
         self.view.depth = len(sizes) - 1
-        self.view.layers = <Layer*>PyMem_Malloc(self.view.depth * sizeof(Layer))
+        self.view.layers = <Layer*>PyMem_Calloc(self.view.depth, sizeof(Layer))
         if self.view.layers == NULL:
             raise MemoryError()
         for number in range(self.view.depth):
@@ -53,6 +56,7 @@ cdef class Network:
             vectors = ceil_div(layer.fan_in, self.view.kernels.lanes)
             layer.input_panels = cut_into_panels(vectors, self.view.kernels.tile_vectors)
             self.view.size += (1 + layer.fan_in) * layer.stride
+        self.view.bytes_read = self.view.size * self.dtype.itemsize
         self.view.widest = max(sizes)
         self.parameters = self.zeros()
         self.view.parameters = self.parameters.data

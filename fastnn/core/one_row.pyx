@@ -1,6 +1,6 @@
 """Predicts a single row, for which planning and a workspace would cost more than the work.
 
-The plan is always the same: one thread, and the sparse kernel in every layer.
+The plan is always the same: one thread, and the sparse kernel in every layer that is not in int8.
 """
 
 cimport numpy as cnp
@@ -10,8 +10,8 @@ from libc.string cimport memset
 
 from fastnn.core.inputs cimport Reader, element_of
 from fastnn.core.kernels cimport (
-    CACHE_LINE, EXP, InputView, Kernels, Matrix, RowIndices, SparseRows, flush_subnormals,
-    set_float_mode,
+    CACHE_LINE, EXP, OPERAND_INT8, InputView, Kernels, Matrix, RowIndices, RowRange, SparseRows,
+    flush_subnormals, set_float_mode,
 )
 from fastnn.core.network cimport Network, NetworkView
 from fastnn.core.passes.forward cimport Dropout, forward
@@ -24,8 +24,8 @@ cnp.import_array()
 cdef enum:
     # Larger networks gain from threads, and should not hold the GIL.
     LARGEST_BYTES = 1 << 20
-    # The scratch holds this many rows: the dense values, the input's non-zero values, those of a
-    # later layer, and their indices.
+    # The scratch holds this many rows: the dense values, the input, a later layer's non-zero values
+    # or words, and their indices.
     SCRATCH_ROWS = 4
     STACK_BYTES = 16 * 1024  # scratch of up to this size needs no allocation
 
@@ -44,22 +44,32 @@ cdef bint run_row(
     cdef int32_t counts[2]
     cdef int32_t* indices = <int32_t*>(scratch + 3 * size)
     cdef RowIndices only_row = RowIndices(NULL, 0, 1)
+    cdef bint starts_in_int8 = net.layers[0].packed.operand == OPERAND_INT8
+    cdef int operand
+    cdef RowRange row_range
     cdef PlanView plan
     cdef Worker worker
     worker.net, worker.plan, worker.me = net, &plan, team_of_one()
     worker.layers = <LayerBuffers*>(scratch + SCRATCH_ROWS * size)
     memset(&worker.prefetcher, 0, sizeof(worker.prefetcher))
-    plan.depth, plan.sparse_input = net.depth, True
+    worker.left_words, worker.ranges = scratch + 2 * size, &row_range
+    plan.depth, plan.sparse_input = net.depth, not starts_in_int8
     plan.layers = <LayerPlan*>(worker.layers + net.depth)
     for number in range(net.depth):
-        plan.layers[number].kernels.sparse_forward = plan.layers[number].by_rows = True
+        operand = plan.layers[number].kernels.operand = net.layers[number].packed.operand
+        plan.layers[number].kernels.sparse_forward = operand != OPERAND_INT8
+        plan.layers[number].by_rows, plan.layers[number].prefetch = True, False
         # A layer lists its inputs before it writes any output, so one row serves for both.
         worker.layers[number].slices[0].inputs = worker.layers[number].outputs = values
         worker.layers[number].slopes.data = NULL
         worker.layers[number].nonzeros = SparseRows(
             scratch + (1 + (number > 0)) * size, indices, &counts[number > 0], 0
         )
-    kernels.gather_sparse(x, &only_row, 0, 1, &worker.layers[0].nonzeros, values.data)
+    if starts_in_int8:  # which turns a row that is not finite into NaN
+        kernels.gather(x, &only_row, 0, 1, values)
+        counts[0] = 0
+    else:
+        kernels.gather_sparse(x, &only_row, 0, 1, &worker.layers[0].nonzeros, values.data)
     forward(&worker, 1, Dropout(NULL, 0))
     width = net.layers[net.depth - 1].fan_out
     kernels.apply(function, values, Matrix(out, 0), width, 0, 1)
@@ -82,7 +92,7 @@ def forward_row(Network network not None, Reader reader not None, x, int functio
         or not row.shape[ndim - 1] == reader.width == net.layers[0].fan_in
         or reader.dtype is not network.dtype
         or element < 0
-        or net.size * size > LARGEST_BYTES
+        or net.bytes_read > LARGEST_BYTES
     ):
         return None
     cdef cnp.npy_intp shape[2]

@@ -30,5 +30,7 @@ class Trainer:
         dropout: ArrayLike | None = None,
         destination: NDArray[Any] | None = None,
         per_batch_weights: bool = False,
+        lazy: bool = False,
+        bfloat16: bool = False,
     ) -> None: ...
     def run(self, order: NDArray[np.int64] | None, rates: ArrayLike) -> tuple[float, float]: ...

@@ -34,7 +34,7 @@ cdef struct Job:
     const TargetView* targets
     RowIndices indices
     Py_ssize_t batch_size
-    Update update                # but for what changes from step to step
+    Update update                # `prepare_step` fills in the rate and the penalties
     const double* rates          # per step
     const double* batch_weights  # per step; NULL if every row counts as `mean_weight`
     double mean_weight, l2, weight_decay, loss_scale
@@ -134,6 +134,7 @@ cdef inline Batch batch_at(const Job* job, Py_ssize_t number) noexcept nogil:
 
 
 cdef inline double bias_correction(double beta, Py_ssize_t steps) noexcept nogil:
+    """1 - beta ** steps. A power below e ** -40 would round away, so it is not computed."""
     return 1 if steps * (1 - beta) > 40 else 1 - pow(beta, steps)
 
 
@@ -183,7 +184,8 @@ cdef class Trainer:
     `optimizer` is sgd, momentum (which is `beta_1`) or adam, whose moments are those of `state`.
     Given a buffer as `destination`, sgd moves that and not the parameters, and store puts the
     gradient there. `layer_scales` multiply each layer's rate, and `dropout` has a rate per hidden
-    layer.
+    layer. If `lazy`, the first layer moves only the weights of a batch's non-zero inputs. With
+    `bfloat16`, products take their operands in that type wherever it is faster.
     """
 
     cdef Job job
@@ -195,14 +197,14 @@ cdef class Trainer:
     cdef Workspace workspace
     cdef cnp.ndarray destination, shard_gradients, squares, layer_scales, dropout_rates
     cdef Py_ssize_t n_moments
-    cdef bint per_batch_weights
+    cdef bint per_batch_weights, lazy, bfloat16
 
     def __cinit__(
         self, Network network not None, Inputs inputs not None, Targets targets not None,
         Py_ssize_t batch_size, optimizer, *, TrainerState state=None, double beta_1=0,
         double beta_2=0, double epsilon=0, bint nesterov=False, double l2=0, double weight_decay=0,
         double loss_scale=1, bint averaged=True, layer_scales=None, dropout=None, destination=None,
-        bint per_batch_weights=False,
+        bint per_batch_weights=False, bint lazy=False, bint bfloat16=False,
     ):
         cdef Job* job = &self.job
         if targets.rows != inputs.rows:
@@ -216,7 +218,8 @@ cdef class Trainer:
         self.state = TrainerState() if state is None else state
         self.destination = network.parameters if destination is None else destination
         self.n_moments = 2 if optimizer == "adam" else 1 if optimizer == "momentum" else 0
-        self.per_batch_weights = per_batch_weights
+        self.per_batch_weights, self.lazy = per_batch_weights, lazy
+        self.bfloat16 = bfloat16 and network.view.kernels.element_bytes == sizeof(float)
         job.inputs, job.targets, job.batch_size = <void*>inputs, &targets.view, batch_size
         job.mean_weight = 1 if targets.weights is None else targets.weights.mean()
         job.l2, job.weight_decay = l2, weight_decay
@@ -239,7 +242,10 @@ cdef class Trainer:
     cdef int prepare(self, Py_ssize_t rows) except -1:
         """Plan and allocate, for calls of about as many rows as the first."""
         cdef Job* job = &self.job
-        plan = plan_training(self.network, self.inputs, rows, job.batch_size, &job.update.step)
+        plan = plan_training(
+            self.network, self.inputs, rows, job.batch_size, &job.update.step, self.lazy,
+            self.bfloat16,
+        )
         if not plan.view.fused_update:
             size = plan.view.shards * self.destination.nbytes
             self.shard_gradients = aligned_bytes(size, 0, False)

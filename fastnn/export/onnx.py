@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
 from fastnn.mlp import MLP
+from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.scaling import Scaling
 
 INPUT, OUTPUT, LABELS = "inputs", "outputs", "labels"
@@ -29,7 +30,7 @@ _OPERATORS = {
 }
 
 
-def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
+def export_onnx(model: MLP | FrozenMLP, path: str | os.PathLike[str]) -> None:
     """Write `model` as an ONNX file, atomically, with its scaling and its labels.
 
     The graph takes `inputs`, any number of unscaled rows: in the model's dtype, or in float64 if
@@ -38,7 +39,8 @@ def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : MLP
+    model : MLP or FrozenMLP
+        A frozen model is exported in float32, with the weights that its own stand for.
     path : str or path-like
 
     Raises
@@ -48,10 +50,11 @@ def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
     ValueError
         If the weights take more than 2 GB, which ONNX cannot hold in one file.
     """
-    if not isinstance(model, MLP):
+    if not isinstance(model, MLP | FrozenMLP):
         hint = ": pass its `mlp_`" if hasattr(type(model), "mlp_") else ""
         raise TypeError(f"only a fastnn.MLP can be exported, not a {type(model).__name__}{hint}")
-    model._require_finite("export")
+    if isinstance(model, MLP):
+        model._require_finite("export")
     if sum(array.nbytes for array in [*model.weights, *model.biases]) > MAX_WEIGHT_BYTES:
         raise ValueError("cannot export the model: an ONNX file holds at most 2 GB of weights")
     graph = _Graph(model.dtype)
@@ -116,7 +119,7 @@ def _unscaled_dtype(graph: _Graph, scaling: Scaling | None) -> np.dtype[Any]:
     return np.dtype(np.float64) if scaling and scaling.needs_float64 else graph.dtype
 
 
-def _add_inputs(graph: _Graph, model: MLP) -> str:
+def _add_inputs(graph: _Graph, model: MLP | FrozenMLP) -> str:
     """Declare the inputs, and return them scaled."""
     scaling, X = model.input_scaling, INPUT
     dtype = _unscaled_dtype(graph, scaling)
@@ -132,7 +135,7 @@ def _add_inputs(graph: _Graph, model: MLP) -> str:
     return graph.cast(X, dtype, graph.dtype)
 
 
-def _add_outputs(graph: _Graph, model: MLP, outputs: str) -> None:
+def _add_outputs(graph: _Graph, model: MLP | FrozenMLP, outputs: str) -> None:
     scaling = model.target_scaling if model.labels is None else None
     dtype = _unscaled_dtype(graph, scaling)
     if scaling is not None:
@@ -142,7 +145,7 @@ def _add_outputs(graph: _Graph, model: MLP, outputs: str) -> None:
     graph.give(OUTPUT, outputs, dtype, model.sizes[-1])
 
 
-def _add_layers(graph: _Graph, model: MLP, X: str) -> str:
+def _add_layers(graph: _Graph, model: MLP | FrozenMLP, X: str) -> str:
     """Add every layer, and return the last one's sums."""
     activations = [*model.activations, "identity"]
     for weights, biases, activation in zip(model.weights, model.biases, activations, strict=True):
@@ -170,7 +173,7 @@ def _add_normal_probability(graph: _Graph, z: str) -> str:
     return graph.add("Mul", graph.add("Add", erf, graph.constant(1)), graph.constant(0.5))
 
 
-def _add_labels(graph: _Graph, model: MLP, logits: str) -> None:
+def _add_labels(graph: _Graph, model: MLP | FrozenMLP, logits: str) -> None:
     """Decide from the sums, as `predict` does: outputs that saturate would tie."""
     labels, width = model.labels, model.sizes[-1]
     if model.loss == "binary_cross_entropy" and (width == 1 or labels is None):

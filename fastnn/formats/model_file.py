@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from fastnn import limits
 from fastnn._utils.atomic import atomic_path
 
-VERSION = 1
+VERSION = 2
 MAX_HEADER_BYTES = 2**26
 # An array of text is as wide as its longest entry, so a short header could ask for a huge one.
 MAX_LABEL_BYTES = 2**28
@@ -25,6 +25,8 @@ SCALINGS = ("input_scaling", "target_scaling")
 
 _KEY = "fastnn"
 _CHECKSUM = "checksum"
+# NumPy has no bfloat16, so its bits are stored as integers.
+_FROZEN_TYPES = {"float32": "F32", "bfloat16": "U16", "int8": "I8"}
 _TENSOR_TYPES = {"float32": "F32", "float64": "F64"}
 # What a damaged description raises on its way through JSON, NumPy and the model's own checks.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
@@ -48,7 +50,8 @@ def write(path: _Path, record: ModelRecord) -> None:
     """Save a record atomically, refusing a description that `read` would refuse."""
     from safetensors import SafetensorError, numpy
 
-    description = {"version": VERSION} | record.description
+    # Version 2 adds kinds of model. An MLP needs none of that, so earlier releases may open it.
+    description = {"version": 2 if "kind" in record.description else 1} | record.description
     text = json.dumps(description, separators=(",", ":"), default=_plain)
     _check_description(json.loads(text))
     # safetensors ignores strides. Copies also keep the checksum true while another thread trains.
@@ -123,7 +126,7 @@ def _parse_description(text: str) -> dict[str, Any]:
     if not text:
         raise ModelFileError("it is a safetensors file from another program, not a fastnn model")
     description: dict[str, Any] = json.loads(text)
-    if description["version"] != VERSION:
+    if description["version"] not in range(1, VERSION + 1):
         raise ModelFileError(
             f"it has format version {description['version']!r:.20}, and this release reads up to "
             f"{VERSION}: upgrade fastnn"
@@ -134,6 +137,8 @@ def _parse_description(text: str) -> dict[str, Any]:
 
 def _check_description(description: dict[str, Any]) -> None:
     """Check what the model itself does not, or only after it has been allocated."""
+    if description.get("kind") not in (None, "frozen"):
+        raise ValueError(f"it is of the unknown kind {description['kind']!r}: upgrade fastnn")
     limits.check_sizes(description["sizes"])
     if (labels := description["labels"]) is not None:
         dtype = np.dtype(labels["dtype"])
@@ -155,12 +160,18 @@ def _expected_tensors(
 ) -> dict[str, tuple[str, list[list[int]]]]:
     """Each tensor's type, and the shapes that it may have."""
     sizes, real = description["sizes"], _TENSOR_TYPES[description["dtype"]]
+    is_frozen = description.get("kind") == "frozen"
+    stored = _FROZEN_TYPES[description["precision"]] if is_frozen else real
     n_moments = description["training"]["moments"] if description["training"] else 0
     if n_moments not in (0, 1, 2):
         raise ValueError("an optimiser has at most two moments")
     expected: dict[str, tuple[str, list[list[int]]]] = {_CHECKSUM: ("U32", [[]])}
     for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
-        expected[f"weights.{layer}"] = real, [[fan_in, fan_out]]
+        expected[f"weights.{layer}"] = stored, [[fan_in, fan_out]]
+        if stored == "I8":
+            expected[f"scales.{layer}"] = real, [[fan_out]]
+            if f"input_factors.{layer}" in present:
+                expected[f"input_factors.{layer}"] = real, [[fan_in]]
         expected[f"biases.{layer}"] = real, [[fan_out]]
         for order in range(n_moments):
             expected[f"moments.{order}.{layer}"] = real, [[1 + fan_in, fan_out]]

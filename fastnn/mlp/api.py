@@ -16,6 +16,7 @@ from fastnn._utils.pickling import public
 from fastnn.mlp import derivatives, storage
 from fastnn.mlp.batches import Examples
 from fastnn.mlp.distortion import Distortion
+from fastnn.mlp.frozen import FrozenMLP, freeze
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
 from fastnn.mlp.losses import Loss
@@ -24,7 +25,15 @@ from fastnn.mlp.optimizers import Optimizer, choose_optimizer
 from fastnn.mlp.parameters import biases_of, initialize, weights_of
 from fastnn.mlp.schedules import Schedule, check_schedule, learning_rates
 from fastnn.mlp.stopping import EarlyStopping, StoppingMonitor
-from fastnn.mlp.training import Descent, Gradient, Observer, progress_bar, run_epochs
+from fastnn.mlp.training import (
+    Descent,
+    Gradient,
+    Observer,
+    in_bfloat16,
+    problem_of,
+    progress_bar,
+    run_epochs,
+)
 
 _DEFAULT_VALIDATION = 0.1
 _DEFAULT_STEPS = 3000
@@ -91,6 +100,7 @@ class MLP(Model):
         early_stopping: EarlyStopping | bool | None = None,
         callback: Callable[[History], object] | None = None,
         progress: bool = False,
+        precision: str = "float32",
         _more_to_come: bool = False,
     ) -> History:
         """Train, continuing from where any earlier fit ended.
@@ -137,6 +147,9 @@ class MLP(Model):
             Gets the history after each epoch, and stops training by returning True.
         progress : bool
             Show a bar on standard error.
+        precision : {"float32", "bfloat16"}
+            bfloat16 rounds the operands of large products, on processors that multiply it faster.
+            The weights, the sums and the optimiser stay float32.
 
         Raises
         ------
@@ -154,6 +167,7 @@ class MLP(Model):
         _check_parts(validation, early_stopping, callback, distortion)
         dropout_per_layer = dropout_rates(dropout, len(self._activations))
         l2, weight_decay = non_negative("l2", l2), non_negative("weight_decay", weight_decay)
+        bfloat16 = in_bfloat16(precision, self.dtype)
         with exclusive(self):
             examples = Examples(
                 self,
@@ -167,13 +181,13 @@ class MLP(Model):
                 auto_scale=self._is_fresh(),
                 more_to_come=_more_to_come,
             )
-            problem, rows, held_out = examples.problem, None, None
+            inputs, rows, held_out = examples.inputs, None, None
             if isinstance(validation, tuple | list):
                 held_out = examples.for_validation(*validation)
             elif validation is not None:
                 rows, held_out = examples.hold_out(validation)
             if distortion is not None:
-                problem = problem._replace(inputs=distortion._of(problem.inputs, self.image_shape))
+                inputs = distortion._of(inputs, self.image_shape)
             count = examples.rows if rows is None else len(rows)
             batch_size, epochs = batch_and_epochs(count, batch_size, epochs)
             steps = math.ceil(count / batch_size)
@@ -182,12 +196,13 @@ class MLP(Model):
             plan = ((self._shuffled(rows, count) if shuffle else rows, rate) for rate in rates)
             # All is checked: only from here on does the model change.
             descent = Descent(
-                problem,
+                problem_of(self, inputs, examples.targets),
                 min(batch_size, count),
                 optimizer,
                 dropout=dropout_per_layer,
                 l2=l2,
                 weight_decay=weight_decay,
+                bfloat16=bfloat16,
             )
             self._head, self._features = examples.head, examples.features
             self._initial_checksum = None
@@ -274,13 +289,25 @@ class MLP(Model):
         loss, buffer = sum(gradient.compute()), gradient.buffer
         return loss, list(weights_of(network, buffer)), list(biases_of(network, buffer))
 
+    def freeze(self, precision: str = "float32", calibration: Any = None) -> FrozenMLP:
+        """A copy that cannot change, and predicts faster.
+
+        Parameters
+        ----------
+        precision : {"float32", "bfloat16", "int8"}
+            The type of its weights. The narrower two take a half and a quarter of the room.
+        calibration : like X
+            For int8, some typical rows; a few hundred are enough.
+        """
+        return freeze(self, precision, calibration)
+
     def save(self, path: str | os.PathLike[str], training_state: bool = False) -> None:
         """Write a safetensors file, atomically. With `training_state`, training resumes exactly."""
         storage.save(self, path, training_state)
 
 
-def load(path: str | os.PathLike[str]) -> MLP:
-    """Open a model saved by `MLP.save`, or a network in the article's text format.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model saved by `save`, or a network in the article's text format.
 
     The content decides which it is, not the name. Nothing in the file is ever run.
 
@@ -290,7 +317,7 @@ def load(path: str | os.PathLike[str]) -> MLP:
 
     Returns
     -------
-    MLP
+    MLP or FrozenMLP
         With its labels, scaling and column names, and its training state if that was saved.
 
     Raises
@@ -298,7 +325,7 @@ def load(path: str | os.PathLike[str]) -> MLP:
     ModelFileError
         A `ValueError`, if the file is truncated, altered, of another kind or from a later release.
     """
-    return storage.load(path, MLP)
+    return storage.load(path, MLP, FrozenMLP)
 
 
 def from_parameters(

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,26 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn._utils.checks import non_negative
 from fastnn.core import kernels
 from fastnn.core.finite import check_finite
-from fastnn.core.inputs import Inputs
-from fastnn.core.network import Network
 from fastnn.core.predict import NonFiniteOutputs
 from fastnn.core.targets import Targets
-from fastnn.core.trainer_state import RandomStream, TrainerState
+from fastnn.core.trainer_state import RandomStream
 from fastnn.mlp import auto_scaling
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.inputs import Matrix, engine_inputs, read_matrix
 from fastnn.mlp.losses import name_of, settings_of
-from fastnn.mlp.model import Model
-from fastnn.mlp.predictor import output_blocks
-
-
-class Problem(NamedTuple):
-    """All that the engine needs to train."""
-
-    network: Network
-    trainer_state: TrainerState
-    inputs: Inputs
-    targets: Targets
+from fastnn.mlp.predictor import Predictor, output_blocks
 
 
 class Examples:
@@ -42,7 +30,7 @@ class Examples:
 
     def __init__(
         self,
-        model: Model,
+        model: Predictor,
         X: Any,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
@@ -54,16 +42,11 @@ class Examples:
         auto_scale: bool = False,
         more_to_come: bool = False,
     ) -> None:
-        self.network, self.trainer_state = model._network, model._trainer_state
-        self.features, self.head = model._features, model._head
+        self.network, self.features, self.head = model._network, model._features, model._head
         matrix = self._read(X, y, training, shuffled)
         if auto_scale:
             self._choose_scalings(matrix, more_to_come)
         self._prepare(matrix, sample_weight, class_weight, label_smoothing)
-
-    @property
-    def problem(self) -> Problem:
-        return Problem(self.network, self.trainer_state, self.inputs, self.targets)
 
     def hold_out(self, fraction: float) -> tuple[NDArray[np.int64], "Examples"]:
         """The rows to train on, and the others for validation, with each label in proportion.

@@ -13,11 +13,10 @@ from fastnn.core.finite import check_finite
 from fastnn.core.inputs import Inputs
 from fastnn.core.kernels import all_finite
 from fastnn.core.targets import Targets
-from fastnn.mlp.batches import Problem
 from fastnn.mlp.inputs import numeric_array
 from fastnn.mlp.model import Model
 from fastnn.mlp.optimizers import Optimizer
-from fastnn.mlp.training import Descent
+from fastnn.mlp.training import Descent, problem_of
 
 
 def step(model: Model, X: Any, d_outputs: Any, optimizer: Optimizer, of: str) -> None:
@@ -28,7 +27,7 @@ def step(model: Model, X: Any, d_outputs: Any, optimizer: Optimizer, of: str) ->
         raise ValueError("X has no rows")
     check_finite(inputs, model._network.threads)
     targets = Targets(gradient.shape[1], gradient.dtype, "linear", function, gradient)
-    problem = Problem(model._network, model._trainer_state, inputs, targets)
+    problem = problem_of(model, inputs, targets)
     Descent(problem, inputs.rows, optimizer, averaged=False).epoch(1, None, optimizer.learning_rate)
 
 

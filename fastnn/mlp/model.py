@@ -1,28 +1,21 @@
-"""All that an MLP consists of, and how it is checked, copied and pickled."""
+"""What an MLP has beyond predicting: live weights and training state, to copy and pickle."""
 
 import copy
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastnn._utils.checks import one_of, whole_number
+from fastnn._utils.checks import whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import own_attributes, unversioned, versioned
-from fastnn.core.kernels import ACTIVATIONS, FUNCTIONS
-from fastnn.core.network import Network
 from fastnn.core.trainer_state import TrainerState
-from fastnn.limits import MAX_THREADS, check_sizes
-from fastnn.mlp.features import Features, distinct_names
-from fastnn.mlp.head import FIXED_OUTPUTS, Head
-from fastnn.mlp.losses import Loss, Quantile, name_of
+from fastnn.mlp.losses import Loss
 from fastnn.mlp.optimizers import TrainingState
 from fastnn.mlp.parameters import biases_of, copy_arrays, weights_of
-from fastnn.mlp.predictor import Predictor
-from fastnn.mlp.scaling import Scaling
+from fastnn.mlp.predictor import DESCRIPTION, Predictor
 
 
 class Model(Predictor):
@@ -36,44 +29,9 @@ class Model(Predictor):
         output: str | None,
         dtype: DTypeLike,
     ) -> None:
-        check_sizes(sizes)
-        self._activations = _hidden_activations(activation, len(sizes) - 2)
-        self._network = Network([int(n) for n in sizes], [*self._activations, "identity"], dtype)
-        self._head = _new_head(loss, output, self.sizes[-1])
-        self._output_code = FUNCTIONS[self._head.output]
-        self._features, self._trainer_state = Features(self.sizes[0], dtype), TrainerState()
+        super().__init__(sizes, activation, loss, output, dtype)
+        self._trainer_state = TrainerState()
         self._initial_checksum: int | None = None
-        self.target_name: str | None = None
-        self.image_shape: tuple[int, int] | None = None
-        self.notes: dict[str, Any] = {}
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        """The width of the input and of each layer."""
-        return self._network.sizes
-
-    @property
-    def activations(self) -> tuple[str, ...]:
-        """One name per hidden layer."""
-        return self._activations
-
-    @property
-    def activation(self) -> str | tuple[str, ...]:
-        """The hidden layers' one activation or, if they differ, each one's."""
-        return self._activations[0] if len(set(self._activations)) == 1 else self._activations
-
-    @property
-    def loss(self) -> Loss:
-        return self._head.loss
-
-    @property
-    def output(self) -> str:
-        """The function after the last layer: softmax, exp or an activation."""
-        return self._head.output
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._network.dtype
 
     @property
     def weights(self) -> list[NDArray[Any]]:
@@ -92,66 +50,6 @@ class Model(Predictor):
     @biases.setter
     def biases(self, values: Iterable[ArrayLike]) -> None:
         copy_arrays("biases", values, self.biases)
-
-    @property
-    def n_threads(self) -> int | None:
-        """The most threads to use, or None for as many as the machine allows at each call."""
-        return self._network.threads.limit
-
-    @n_threads.setter
-    def n_threads(self, value: int | None) -> None:
-        self._network.threads.limit = (
-            None if value is None else whole_number("n_threads", value, most=MAX_THREADS)
-        )
-
-    @property
-    def labels(self) -> NDArray[Any] | None:
-        """One label per output, or two for a single sigmoid. The first fit on labels sets them."""
-        return self._head.labels
-
-    @labels.setter
-    def labels(self, values: ArrayLike | None) -> None:
-        self._head = self._head.with_labels(values)
-
-    @property
-    def input_scaling(self) -> Scaling | None:
-        """What every call applies to its input."""
-        return self._features.scaling
-
-    @input_scaling.setter
-    def input_scaling(self, scaling: Scaling | None) -> None:
-        self._features = self._features.with_scaling(scaling)
-
-    @property
-    def target_scaling(self) -> Scaling | None:
-        """What training applies to a regression's targets, and prediction undoes."""
-        return self._head.scaling
-
-    @target_scaling.setter
-    def target_scaling(self, scaling: Scaling | None) -> None:
-        self._head = self._head.with_scaling(scaling)
-
-    @property
-    def columns(self) -> tuple[str, ...] | None:
-        """The names by which data frames are matched. The first fit on a data frame sets them."""
-        return self._features.columns
-
-    @columns.setter
-    def columns(self, names: Iterable[str] | None) -> None:
-        self._features = self._features.renamed(distinct_names("columns", names, self.sizes[0]))
-
-    @property
-    def target_columns(self) -> tuple[str, ...] | None:
-        """The same for a data frame of several targets."""
-        return self._head.columns
-
-    @target_columns.setter
-    def target_columns(self, names: Iterable[str] | None) -> None:
-        scaling = self._head.scaling and Scaling(
-            self._head.scaling.offset, self._head.scaling.scale
-        )
-        columns = distinct_names("target_columns", names, self.sizes[-1])
-        self._head = replace(self._head, columns=columns, scaling=scaling)
 
     @property
     def training_state(self) -> TrainingState:
@@ -209,7 +107,7 @@ class Model(Predictor):
     def __getstate__(self) -> dict[str, Any]:
         """Plain arrays: views of one buffer would unpickle as strangers to it."""
         shape = (self.sizes, self.activations, self.loss, self.output, self.dtype.name)
-        attributes = {name: getattr(self, name) for name in _PICKLED_PROPERTIES}
+        attributes = {name: getattr(self, name) for name in _PICKLED}
         attributes |= {"columns": self._features.fixed_columns} | own_attributes(self)
         return versioned({"shape": shape, "attributes": attributes, "fresh": self._is_fresh()})
 
@@ -221,36 +119,4 @@ class Model(Predictor):
         self._initial_checksum = self._checksum() if state.get("fresh") else None
 
 
-_PICKLED_PROPERTIES = (
-    "weights",
-    "biases",
-    "n_threads",
-    "columns",
-    "target_columns",
-    "input_scaling",
-    "target_scaling",
-    "labels",
-    "training_state",
-)
-
-
-def _hidden_activations(activation: str | Sequence[str], layers: int) -> tuple[str, ...]:
-    if isinstance(activation, str) or not isinstance(activation, Iterable):
-        return (one_of("activation", activation, ACTIVATIONS),) * layers
-    if len(activation) != layers:
-        raise ValueError(f"activation must be one name, or one for each of {layers} hidden layers")
-    return tuple(one_of("activation", name, ACTIVATIONS) for name in activation)
-
-
-def _new_head(loss: Loss, output: str | None, width: int) -> Head:
-    name = name_of(loss)
-    if isinstance(loss, Quantile) and len(loss.quantiles) != width:
-        raise ValueError(f"{len(loss.quantiles)} quantiles need as many outputs, not {width}")
-    if loss == "cross_entropy" and width == 1:
-        raise ValueError(
-            "cross_entropy needs one output per class; for a single output, choose "
-            'loss="binary_cross_entropy" or, for regression, loss="squared_error"'
-        )
-    choices = [FIXED_OUTPUTS[name]] if name in FIXED_OUTPUTS else list(ACTIVATIONS)
-    output = choices[0] if output is None else one_of(f"with {name}, output", output, choices)
-    return Head(loss, output, width)
+_PICKLED = ("weights", "biases", "n_threads", *DESCRIPTION, "training_state")

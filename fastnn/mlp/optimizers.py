@@ -40,12 +40,17 @@ class SGD:
 @public("fastnn")
 @dataclass(frozen=True)
 class Adam:
-    """Adam (Kingma and Ba, 2015). As in scikit-learn, `epsilon` is added before bias correction."""
+    """Adam (Kingma and Ba, 2015). As in scikit-learn, `epsilon` is added before bias correction.
+
+    If `lazy`, a step leaves the weights and moments of inputs that are zero throughout its batch as
+    they are. On sparse input its cost then follows the non-zeros, and not the number of inputs.
+    """
 
     learning_rate: float = 0.001
     beta_1: float = 0.9
     beta_2: float = 0.999
     epsilon: float = 1e-8
+    lazy: bool = False
 
     def __post_init__(self) -> None:
         non_negative("learning_rate", self.learning_rate)
@@ -53,6 +58,8 @@ class Adam:
         non_negative("beta_2", self.beta_2, below=1)
         if non_negative("epsilon", self.epsilon) == 0:
             raise ValueError("epsilon must be above 0")
+        if not isinstance(self.lazy, bool):
+            raise ValueError(f"lazy must be True or False, not {self.lazy!r}")
 
     @property
     def n_moments(self) -> int:
@@ -66,6 +73,7 @@ class Adam:
             "beta_1": self.beta_1,
             "beta_2": self.beta_2,
             "epsilon": epsilon,
+            "lazy": self.lazy,
         }
 
 

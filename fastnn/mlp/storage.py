@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +13,72 @@ from fastnn.formats.model_file import ModelFileError, ModelRecord
 from fastnn.mlp.losses import Huber, Quantile, name_of, settings_of
 from fastnn.mlp.model import Model
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
+from fastnn.mlp.predictor import Predictor
+from fastnn.mlp.quantization import FrozenLayer
 from fastnn.mlp.scaling import Scaling
 
 _OPTIMIZERS: dict[str, type[SGD | Adam]] = {"sgd": SGD, "adam": Adam}
 _LOSSES: dict[str, type[Huber | Quantile]] = {"huber": Huber, "quantile": Quantile}
 
-_Model = TypeVar("_Model", bound=Model)
 _Path = str | os.PathLike[str]
 
 
 def save(model: Model, path: _Path, training_state: bool) -> None:
     model._require_finite("save")
-    state, labels = model.training_state if training_state else None, model.labels
+    state = model.training_state if training_state else None
+    description, tensors = _describe(model)
+    description["training"] = state and _describe_training(state)
+    for layer, (weights, biases) in enumerate(zip(model.weights, model.biases, strict=True)):
+        tensors |= {f"weights.{layer}": weights, f"biases.{layer}": biases}
+    for order, moments in enumerate(state.moments if state else []):
+        tensors |= {f"moments.{order}.{layer}": moment for layer, moment in enumerate(moments)}
+    model_file.write(path, ModelRecord(description, tensors))
+
+
+def save_frozen(
+    model: Predictor, precision: str, layers: Sequence[FrozenLayer], path: _Path
+) -> None:
+    description, tensors = _describe(model)
+    for number, layer in enumerate(layers):
+        parts = layer._asdict().items()
+        tensors |= {f"{name}.{number}": array for name, array in parts if array is not None}
+    description |= {"kind": "frozen", "precision": precision, "training": None}
+    model_file.write(path, ModelRecord(description, tensors))
+
+
+def load(path: _Path, live: type[Model], frozen: Callable[..., Predictor]) -> Predictor:
+    """Open a model file, or a network in the article's text format, as one of these classes."""
+    if model_format(path) != "safetensors":
+        return _from_article(path, live)
+    record = description, tensors = model_file.read(path)
+    with model_file.explaining(path):
+        numbers = range(len(description["sizes"]) - 1)
+        loss, settings = description["loss"], description.get("loss_settings")
+        loss = loss if settings is None else _LOSSES[loss](settings)
+        shape, attributes = (
+            (description["activations"], loss, description["output"]),
+            _attributes(record),
+        )
+        if description.get("kind") == "frozen":
+            layers = [[tensors.get(f"{name}.{n}") for name in FrozenLayer._fields] for n in numbers]
+            return frozen(list(map(FrozenLayer._make, layers)), *shape, attributes)
+        model = live(description["sizes"], *shape, description["dtype"])
+        model.weights = [tensors[f"weights.{layer}"] for layer in numbers]
+        model.biases = [tensors[f"biases.{layer}"] for layer in numbers]
+        for name, value in attributes.items():
+            setattr(model, name, value)
+        if description["training"]:
+            model.training_state = _training_state(description["training"], tensors, numbers)
+        return model
+
+
+def _describe(model: Predictor) -> ModelRecord:
+    """All but the layers and the training state."""
+    labels = model.labels
+    tensors: model_file.Tensors = {}
+    for name in model_file.SCALINGS:
+        if (scaling := getattr(model, name)) is not None:
+            tensors |= {f"{name}.offset": scaling.offset, f"{name}.scale": scaling.scale}
     description = {
         "sizes": model.sizes,
         "activations": model.activations,
@@ -37,18 +92,26 @@ def save(model: Model, path: _Path, training_state: bool) -> None:
         "target_name": model.target_name,
         "image_shape": model.image_shape,
         "notes": model.notes,
-        "training": state and _describe_training(state),
     }
-    model_file.write(path, ModelRecord(description, _tensors(model, state)))
+    return ModelRecord(description, tensors)
 
 
-def load(path: _Path, kind: type[_Model]) -> _Model:
-    """Open a model file, or a network in the article's text format, as a model of this kind."""
-    if model_format(path) != "safetensors":
-        return _from_article(path, kind)
-    record = model_file.read(path)
-    with model_file.explaining(path):
-        return _from_record(record, kind)
+def _attributes(record: ModelRecord) -> dict[str, Any]:
+    description, tensors = record
+    labels, image_shape = description["labels"], description["image_shape"]
+    scalings = {
+        name: Scaling(tensors[f"{name}.offset"], tensors[f"{name}.scale"])
+        for name in model_file.SCALINGS
+        if f"{name}.offset" in tensors
+    }
+    return scalings | {
+        "labels": None if labels is None else np.array(labels["values"], labels["dtype"]),
+        "columns": description["columns"],
+        "target_columns": description.get("target_columns"),
+        "target_name": description["target_name"],
+        "image_shape": image_shape and tuple(image_shape),
+        "notes": description["notes"] or {},
+    }
 
 
 def _describe_training(state: TrainingState) -> dict[str, Any]:
@@ -62,45 +125,6 @@ def _describe_training(state: TrainingState) -> dict[str, Any]:
         "random_state": str(state.random_state),
         "moments": len(state.moments),
     }
-
-
-def _tensors(model: Model, state: TrainingState | None) -> model_file.Tensors:
-    tensors: model_file.Tensors = {}
-    for layer, (weights, biases) in enumerate(zip(model.weights, model.biases, strict=True)):
-        tensors |= {f"weights.{layer}": weights, f"biases.{layer}": biases}
-    for name in model_file.SCALINGS:
-        if (scaling := getattr(model, name)) is not None:
-            tensors |= {f"{name}.offset": scaling.offset, f"{name}.scale": scaling.scale}
-    for order, moments in enumerate(state.moments if state else []):
-        tensors |= {f"moments.{order}.{layer}": moment for layer, moment in enumerate(moments)}
-    return tensors
-
-
-def _from_record(record: ModelRecord, kind: type[_Model]) -> _Model:
-    description, tensors = record
-    loss, settings = description["loss"], description.get("loss_settings")
-    model = kind(
-        description["sizes"],
-        description["activations"],
-        loss if settings is None else _LOSSES[loss](settings),
-        description["output"],
-        description["dtype"],
-    )
-    layers = range(len(model.sizes) - 1)
-    model.weights = [tensors[f"weights.{layer}"] for layer in layers]
-    model.biases = [tensors[f"biases.{layer}"] for layer in layers]
-    for name in model_file.SCALINGS:
-        if f"{name}.offset" in tensors:
-            setattr(model, name, Scaling(tensors[f"{name}.offset"], tensors[f"{name}.scale"]))
-    if (labels := description["labels"]) is not None:
-        model.labels = np.array(labels["values"], labels["dtype"])
-    model.columns, model.target_name = description["columns"], description["target_name"]
-    model.target_columns = description.get("target_columns")
-    model.image_shape = description["image_shape"] and tuple(description["image_shape"])
-    model.notes = description["notes"] or {}
-    if description["training"]:
-        model.training_state = _training_state(description["training"], tensors, layers)
-    return model
 
 
 def _training_state(
@@ -118,7 +142,7 @@ def _training_state(
     )
 
 
-def _from_article(path: _Path, kind: type[_Model]) -> _Model:
+def _from_article(path: _Path, kind: type[Model]) -> Model:
     try:
         network = article_text.read(path)
     except article_text.FormatError as error:

@@ -5,15 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn._utils.checks import one_of
 from fastnn._utils.pickling import public
+from fastnn.core.inputs import Inputs
+from fastnn.core.network import Network
+from fastnn.core.targets import Targets
 from fastnn.core.train import Trainer
-from fastnn.mlp.batches import Examples, Problem
+from fastnn.core.trainer_state import TrainerState
+from fastnn.mlp.batches import Examples
 from fastnn.mlp.history import History
+from fastnn.mlp.model import Model
 from fastnn.mlp.optimizers import Optimizer
 
 # The rows of an epoch in their order (None for all in turn), and its rate or one rate per step.
@@ -27,11 +33,32 @@ class DivergenceError(ArithmeticError):
     """Training gave NaN or infinity. The model keeps the weights of the last finite epoch."""
 
 
+class Problem(NamedTuple):
+    """All that the engine needs to train."""
+
+    network: Network
+    trainer_state: TrainerState
+    inputs: Inputs
+    targets: Targets
+
+
+def problem_of(model: Model, inputs: Inputs, targets: Targets) -> Problem:
+    return Problem(model._network, model._trainer_state, inputs, targets)
+
+
+def in_bfloat16(precision: str, dtype: np.dtype[Any]) -> bool:
+    """Whether `precision` asks a model of this dtype to train in bfloat16."""
+    narrow = one_of("precision", precision, ("float32", "bfloat16")) == "bfloat16"
+    if narrow and dtype != np.float32:
+        raise ValueError(f"training in bfloat16 needs dtype float32, not {dtype}")
+    return narrow
+
+
 class Gradient:
     """The gradient of the loss over all the examples. `settings` go to the `Trainer`."""
 
     def __init__(self, examples: Examples, **settings: Any) -> None:
-        network, _, inputs, targets = examples.problem
+        network, inputs, targets = examples.network, examples.inputs, examples.targets
         self.buffer = network.zeros(1)
         self._trainer = Trainer(
             network, inputs, targets, inputs.rows, "store", destination=self.buffer, **settings

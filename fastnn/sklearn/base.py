@@ -16,7 +16,7 @@ from fastnn.core import kernels
 from fastnn.limits import check_sizes
 from fastnn.mlp import MLP
 from fastnn.mlp.batches import Examples
-from fastnn.mlp.training import Descent
+from fastnn.mlp.training import Descent, in_bfloat16, problem_of
 from fastnn.sklearn import conversion
 from fastnn.sklearn.arrays import check_examples, check_inputs
 from fastnn.sklearn.fit_guard import guarded_fit
@@ -108,7 +108,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         check_sizes(sizes)
         self.n_layers_ = len(sizes)
         # SciPy's optimiser works in float64, and scikit-learn keeps what it returns.
-        single = X.dtype == np.float32 and self.solver != "lbfgs"
+        single = (X.dtype == np.float32 or self.precision == "bfloat16") and self.solver != "lbfgs"
         self.coefs_, self.intercepts_ = draw_parameters(
             sizes,
             self.activation,
@@ -131,8 +131,10 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
         )
 
     def _fit_lbfgs(self, X: Any, y: NDArray[Any], sample_weight: Any, validation: Any) -> None:
-        if validation or self.weight_decay or np.any(self.dropout):
-            raise ValueError("dropout, weight_decay and X_val need the solver sgd or adam")
+        if validation or self.weight_decay or np.any(self.dropout) or self.precision != "float32":
+            raise ValueError(
+                "precision, dropout, weight_decay and X_val need the solver sgd or adam"
+            )
         model = self.mlp_
         with exclusive(model):
             examples = self._examples(model, X, y, sample_weight)
@@ -156,7 +158,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
                 held_out = examples.for_validation(X[held], self._for_engine(y[held]), weights)
             loss_scale, reported_scale = self._loss_scales()
             descent = Descent(
-                examples.problem,
+                problem_of(model, examples.inputs, examples.targets),
                 batch_size_for(self.batch_size, len(rows)),
                 optimizer,
                 reported_scale,
@@ -165,6 +167,7 @@ class BaseMLP(Settings, BaseEstimator):  # type: ignore[misc]
                 weight_decay=self.weight_decay,
                 dropout=dropout_rates(self.dropout, len(model.activations)),
                 per_batch_weights=True,
+                bfloat16=in_bfloat16(self.precision, model.dtype),
             )
             yield StochasticFit(self, self._progress, descent, rows, held_out)
 

@@ -48,6 +48,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         The type of the weights and results. By default it follows the input.
     n_threads : int, optional
         The most threads to use. Results do not depend on it.
+    precision : {"float32", "bfloat16"}, default="float32"
+        As in `fastnn.MLP.fit`. With bfloat16 the weights are float32, whatever the input.
     class_weight : "balanced" or mapping from label to weight, optional
         Multiplies `sample_weight`.
     label_smoothing : float, default=0.0

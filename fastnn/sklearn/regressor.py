@@ -35,7 +35,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
     ----------
     loss : str
         Also "absolute_error", which estimates the median, and "huber".
-    activation, dropout, weight_decay, monitor, restore_best, dtype, n_threads
+    activation, dropout, weight_decay, monitor, restore_best, dtype, n_threads, precision
         As in `fastnn.sklearn.MLPClassifier`.
 
     Attributes

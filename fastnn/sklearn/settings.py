@@ -51,6 +51,7 @@ class Settings:
     restore_best: bool = True
     dtype: DTypeLike | None = None
     n_threads: int | None = None
+    precision: str = "float32"
 
 
 def check_settings(settings: Settings) -> None:

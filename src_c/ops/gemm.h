@@ -1,58 +1,19 @@
-/* The register tile behind all three dense products: X·W, dZ·Wᵀ and Xᵀ·dZ.
- *
- * It broadcasts the left operand, through two strides, against whole vectors of the right one.
- * The depth is the dimension that is summed over. Every sum runs over it in order, so its bits do
- * not depend on the tile that holds it.
- */
+/* The three dense products, X·W, dZ·Wᵀ and Xᵀ·dZ, in the network's own dtype. */
 #pragma once
 
 #include "epilogue.h"
 #include "zero_skip.h"
 
-/* The sums, one row of the right operand and one broadcast must fit in the registers. Two
- * multiply-add units with a latency of four cycles need at least eight sums to stay busy. */
-#define TILE_VECTORS (REGISTERS == 32 ? 4 : 2)
-#define TILE_ROWS(vectors) ((vectors) == 1 ? 8 : SKIP_ROWS)
-#define MAX_TILE_ROWS (TILE_ROWS(1) + 1)
+typedef vec Sum;
+INLINE Sum no_sum(void) { return vzero(); }
+INLINE Sum add_product(int operand, vec a, vec b, Sum sum) {
+    return (void)operand, vmadd(a, b, sum);
+}
+INLINE vec value_of(int operand, Sum sum) { return (void)operand, sum; }
+#include "tile.h"
 
 /* Steps of the depth between two rounds of prefetches: one cache line of each left row. */
 #define PREFETCH_INTERVAL LINE_ELEMENTS
-
-typedef vec Sums[MAX_TILE_ROWS][TILE_VECTORS];
-
-INLINE void clear(int rows, int vectors, Sums sums) {
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++) sums[r][v] = vzero();
-    }
-}
-
-INLINE void multiply_add(int rows, int vectors, const real *a, ptrdiff_t row_stride, const real *b,
-                         Sums sums) {
-    vec right[TILE_VECTORS];
-    UNROLL
-    for (int v = 0; v < vectors; v++) right[v] = vload(b + v * LANES);
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        const vec x = vset(a[r * row_stride]);
-        UNROLL
-        for (int v = 0; v < vectors; v++) sums[r][v] = vmadd(x, right[v], sums[r][v]);
-    }
-}
-
-/* Takes steps [k, k_end) of the depth or, if `listed`, of the tile's list from zero_skip.h. */
-INLINE void accumulate(int rows, int vectors, int listed, const LeftOperand *left, ptrdiff_t row,
-                       Matrix panel, ptrdiff_t k, ptrdiff_t k_end, Sums sums) {
-    const real *a = (const real *)left->data + row * left->row_stride;
-    const int32_t *steps = listed ? list_of(left->nonzero_steps, row) + 1 : NULL;
-    ROLLED
-    for (; k < k_end; k++) {
-        const ptrdiff_t step = listed ? steps[k] : k;
-        multiply_add(rows, vectors, a + step * left->depth_stride, left->row_stride,
-                     row_of(panel, step), sums);
-    }
-}
 
 /* Accumulates the whole depth, pausing now and then to prefetch a few of the lines that come next:
  * those that the epilogue writes, the next tile's left operand, and the next chunk's examples. */
@@ -60,7 +21,7 @@ INLINE void accumulate_fetching(int kind, int vectors, int listed, const LeftOpe
                                 const Block *tile, Matrix panel, const LocalEpilogue *local,
                                 Prefetcher *prefetcher, Sums sums) {
     const int rows = TILE_ROWS(vectors);
-    const ptrdiff_t depth = listed ? *list_of(left->nonzero_steps, tile->row) : left->depth;
+    const ptrdiff_t depth = listed ? *steps_of(left->nonzero_steps, tile->row) : left->depth;
     /* With little depth the epilogue's lines would come too late, so fetch the next tile's. */
     const ptrdiff_t epilogue_row = depth < 32 ? tile->row + rows : tile->row;
     const real *next_tile = (const real *)left->data + (tile->row + rows) * left->row_stride;
@@ -71,7 +32,8 @@ INLINE void accumulate_fetching(int kind, int vectors, int listed, const LeftOpe
     ROLLED
     for (int r = 0; r < rows; r++, k += early_length) {
         prefetch_for_epilogue(kind, vectors, local, epilogue_row + r, tile->vector);
-        accumulate(rows, vectors, listed, left, tile->row, panel, k, k + early_length, sums);
+        accumulate(OPERAND_REAL, rows, vectors, listed, left, tile->row, panel, k, k + early_length,
+                   sums);
     }
     for (; k + PREFETCH_INTERVAL <= depth; k += PREFETCH_INTERVAL) {
         UNROLL
@@ -82,9 +44,10 @@ INLINE void accumulate_fetching(int kind, int vectors, int listed, const LeftOpe
             for (int r = 0; r < rows; r++)
                 PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);
         }
-        accumulate(rows, vectors, listed, left, tile->row, panel, k, k + PREFETCH_INTERVAL, sums);
+        accumulate(OPERAND_REAL, rows, vectors, listed, left, tile->row, panel, k,
+                   k + PREFETCH_INTERVAL, sums);
     }
-    accumulate(rows, vectors, listed, left, tile->row, panel, k, depth, sums);
+    accumulate(OPERAND_REAL, rows, vectors, listed, left, tile->row, panel, k, depth, sums);
 }
 
 INLINE void finish_tile(int kind, int vectors, int regularised, const Epilogue *epilogue,
@@ -116,7 +79,8 @@ INLINE void whole_tiles(int kind, int vectors, LeftOperand left, Matrix panel,
             accumulate_fetching(kind, vectors, 1, &left, &tile, panel, &local, prefetcher, sums);
         else if (epilogue->prefetch)
             accumulate_fetching(kind, vectors, 0, &left, &tile, panel, &local, prefetcher, sums);
-        else accumulate(rows, vectors, 0, &left, tile.row, panel, 0, left.depth, sums);
+        else
+            accumulate(OPERAND_REAL, rows, vectors, 0, &left, tile.row, panel, 0, left.depth, sums);
         if (kind >= STEP && local.step.regularised)
             finish_tile(kind, vectors, 1, epilogue, &local, &tile, sums);
         else finish_tile(kind, vectors, 0, epilogue, &local, &tile, sums);
@@ -131,12 +95,8 @@ INLINE void edge_tile(int rows, int vectors, LeftOperand left, Matrix panel,
     Sums sums;
     real stored[MAX_TILE_ROWS * TILE_VECTORS * LANES];
     clear(rows, vectors, sums);
-    accumulate(rows, vectors, 0, &left, rest->row, panel, 0, left.depth, sums);
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++) vstore(stored + (r * vectors + v) * LANES, sums[r][v]);
-    }
+    accumulate(OPERAND_REAL, rows, vectors, 0, &left, rest->row, panel, 0, left.depth, sums);
+    store_sums(OPERAND_REAL, rows, vectors, sums, stored);
     finish_block(epilogue, &(Block){rest->row, rest->row + rows, rest->vector, vectors},
                  (Matrix){stored, vectors * LANES});
     rest->row += rows;
@@ -154,11 +114,6 @@ INLINE void edge_tiles(int vectors, const LeftOperand *left, Matrix panel, const
 
 /* Each kind and width is a function of its own: within one large function, compilers spill the
  * inner loops' pointers. */
-#if TILE_VECTORS == 4
-#define EACH_WIDTH(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__)
-#else
-#define EACH_WIDTH(X, ...) X(1, __VA_ARGS__) X(2, __VA_ARGS__)
-#endif
 #define TILE_PARAMETERS \
     const LeftOperand *left, Matrix panel, const Epilogue *epilogue, const Block *block
 #define DEFINE_WHOLE(vectors, stage, variant) \

@@ -153,3 +153,32 @@ static void sparse_update(const SparseLeftOperand *left, Matrix right, const Epi
         }
     }
 }
+
+/* Steps only the rows of W whose inputs are not all zero. `columns` is X transposed, with the rows
+ * of X for indices. Each row of W is read once, and far from the last, so later ones are
+ * prefetched. */
+static void lazy_update(const SparseColumns *columns, Matrix right, const Epilogue *epilogue,
+                        ptrdiff_t vectors) {
+    const LocalEpilogue local = local_copy(epilogue, STEP);
+    real sums[SPARSE_PANEL_VECTORS * LANES];
+    Prefetcher idle = {0};
+    for (ptrdiff_t i = 0; i < columns->count; i++) {
+        const ptrdiff_t row = columns->numbers[i], start = columns->starts[i];
+        const Entries entries = {(const real *)columns->values + start, columns->rows + start};
+        const int32_t count = (int32_t)(columns->starts[i + 1] - start);
+        const ptrdiff_t later = columns->numbers[smaller(i + ROWS_AHEAD, columns->count - 1)];
+        for (ptrdiff_t j = 0; j < vectors * LANES; j += LINE_ELEMENTS)
+            prefetch_for_epilogue(epilogue->kind, 1, &local, later, j / LANES);
+        for (ptrdiff_t v = 0; v < vectors; v += SPARSE_PANEL_VECTORS) {
+            const Block block = {row, row + 1, v, smaller(SPARSE_PANEL_VECTORS, vectors - v)};
+            const Matrix panel = {(real *)right.data + v * LANES, right.stride};
+#define CASE(vectors) case vectors: sparse_row(vectors, entries, count, panel, sums, &idle); break;
+            switch (block.vectors) {
+                EACH_SPARSE_WIDTH(CASE)
+            default: return;
+            }
+#undef CASE
+            finish_block(epilogue, &block, (Matrix){sums, 0});
+        }
+    }
+}

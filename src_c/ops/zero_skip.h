@@ -34,17 +34,12 @@ static void mask_nonzeros(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t ro
     }
 }
 
-/* A list is its length, then the steps to take. */
-INLINE int32_t *list_of(Matrix lists, ptrdiff_t row) {
-    return (int32_t *)lists.data + row / SKIP_ROWS * lists.stride;
-}
-
 /* For X·W: the columns in which any of a tile's rows is not zero. */
 static void list_nonzero_columns(Matrix masks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
                                  Matrix lists) {
     for (; row + SKIP_ROWS <= row_end; row += SKIP_ROWS) {
         const uint32_t *words = (const uint32_t *)masks.data + row;
-        int32_t *list = list_of(lists, row), *next = list + 1;
+        int32_t *list = steps_of(lists, row), *next = list + 1;
         *next++ = 0;
         for (int32_t j = 0; j < width; j += 32) {
             uint32_t bits = 0;
@@ -67,7 +62,7 @@ static void list_nonzero_rows(Matrix masks, ptrdiff_t rows, ptrdiff_t column, pt
         const uint64_t wanted = (uint64_t)((1 << SKIP_ROWS) - 1) << first % 32;
         const uint32_t *low = (const uint32_t *)masks.data + first / 32 * masks.stride;
         const uint32_t *high = wanted >> 32 ? low + masks.stride : low;
-        int32_t *list = list_of(lists, column), *next = list + 1;
+        int32_t *list = steps_of(lists, column), *next = list + 1;
         for (int32_t r = 0; r < rows; r += LANES) {
             real any[LANES]; /* masks are padded to whole vectors of rows */
             for (int i = 0; i < LANES; i++)

@@ -3,6 +3,8 @@ import platform
 
 import pytest
 
+from fastnn.core import kernels
+
 M_PERTURB = -6
 
 
@@ -15,3 +17,11 @@ def nan_filled_memory():
     yield
     if glibc:
         ctypes.CDLL(None).mallopt(M_PERTURB, 0)
+
+
+@pytest.fixture
+def bfloat16_anywhere():
+    """Runs the bfloat16 kernels on processors without the instruction too."""
+    kernels.emulate_bfloat16(True)
+    yield
+    kernels.emulate_bfloat16(False)

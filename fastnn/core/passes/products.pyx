@@ -8,10 +8,12 @@ dZ its `d_sums`.
 from libc.string cimport memset
 
 from fastnn.core.kernels cimport (
-    ACTIVATE, CACHE_LINE, IDENTITY, REDUCED_ROWS, SKIP_ROWS, Block, Kernels, LeftOperand, Matrix,
-    SparseLeftOperand, element,
+    ACTIVATE, CACHE_LINE, IDENTITY, OPERAND_REAL, REDUCED_ROWS, SKIP_ROWS, Block, Kernels,
+    LeftOperand, Matrix, SparseLeftOperand, element,
 )
-from fastnn.core.network cimport parameters_of
+from fastnn.core.network cimport packed_panel, parameters_of
+from fastnn.core.passes.lazy_update cimport lazy_update
+from fastnn.core.passes.narrow_products cimport narrow_backward, narrow_forward, narrow_update
 from fastnn.core.planning.plan cimport LayerPlan
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice, step_list_stride
 from fastnn.core.runtime.partition cimport (
@@ -37,7 +39,9 @@ cdef void inputs_times_weights(
         return
     epilogue.prefetch = plan.prefetch
     begin_stage(&worker.me, plan.by_rows)
-    if buffers.n_slices == 1:
+    if plan.kernels.operand != OPERAND_REAL:
+        narrow_forward(worker, number, rows, epilogue)
+    elif buffers.n_slices == 1:
         dense_forward(worker, number, buffers.slices, &worker.me, rows, epilogue)
     else:
         sliced_forward(worker, number, rows, epilogue)
@@ -62,6 +66,8 @@ cdef void dense_forward(
     for i in range(layer.panels.count):
         if own_block(me, &layer.panels, i, rows, tile_height(kernels, &layer.panels, i), &block):
             panel = panel_of(kernels, weights, &block)
+            if layer.packed.panels and layer.packed.operand == OPERAND_REAL:
+                panel = packed_panel(worker.net, layer, &block)
             kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
 
 
@@ -125,6 +131,9 @@ cdef void gradient_times_weights_transposed(
     cdef Block block
     epilogue.prefetch = plan.prefetch
     begin_stage(me, plan.by_rows)
+    if plan.kernels.operand != OPERAND_REAL:
+        narrow_backward(worker, number, rows, epilogue)
+        return
     if me.size > 1 and me.on_own_rows and layer.fan_out < 64:
         take_back_own_rows(worker, rows, Matrix(epilogue.out, epilogue.stride))
     for i in range(panels.count):
@@ -152,16 +161,21 @@ cdef void inputs_transposed_times_gradient(
 ) noexcept nogil:
     """Xᵀ·dZ. It reads every row of the chunk, so the team must have passed a barrier."""
     cdef const LayerBuffers* buffers = worker.layers + number
+    cdef const LayerPlan* plan = worker.plan.layers + number
     cdef Member subteam
-    epilogue.prefetch = worker.plan.layers[number].prefetch
-    if worker.plan.layers[number].kernels.sparse_update:
+    epilogue.prefetch = plan.prefetch
+    if number == 0 and worker.plan.lazy:
+        lazy_update(worker, rows, epilogue)
+    elif plan.kernels.sparse_update:
         sparse_update(worker, number, rows, epilogue)
-        return
-    for i in range(buffers.n_slices):
-        if i > 0:
-            skip_rows(worker.net.kernels, epilogue, buffers.slices[i].first)
-        if join_subteam(&worker.me, i, buffers.n_slices, &subteam):
-            dense_update(worker, number, buffers.slices + i, &subteam, rows, epilogue)
+    elif plan.kernels.operand != OPERAND_REAL:
+        narrow_update(worker, number, rows, epilogue)
+    else:
+        for i in range(buffers.n_slices):
+            if i > 0:
+                skip_rows(worker.net.kernels, epilogue, buffers.slices[i].first)
+            if join_subteam(&worker.me, i, buffers.n_slices, &subteam):
+                dense_update(worker, number, buffers.slices + i, &subteam, rows, epilogue)
 
 
 cdef void skip_rows(const Kernels* kernels, Epilogue* epilogue, Py_ssize_t rows) noexcept nogil:

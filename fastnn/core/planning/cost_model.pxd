@@ -8,6 +8,7 @@ cdef enum:
 
 
 cdef struct KernelChoice:
+    int operand                         # of the dense products
     bint sparse_forward, sparse_update  # run these products over the input's non-zeros alone
     bint skips_zeros                    # or else let tiles skip where all their inputs are zero
     bint backward_by_dots               # take dot products with W's rows, and do not transpose it
@@ -20,6 +21,11 @@ cdef double choose_for_layer(
     const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
     double listing_cycles, const OptimizerStep* step, KernelChoice* choice,
 ) noexcept
+cdef double consider_narrow(
+    const Kernels* kernels, const Layer* layer, int operand, Py_ssize_t rows, bint training,
+    double cycles, KernelChoice* choice,
+) noexcept
 cdef double choose_backward(
     const Kernels* kernels, const Layer* layer, Py_ssize_t rows, KernelChoice* choice
 ) noexcept
+cdef double choose_lazy(const Layer* layer, double density, KernelChoice* choice) noexcept

@@ -3,7 +3,7 @@
 Costs are rough counts of cycles per row, on a core that does two vector multiply-adds in each.
 """
 
-from fastnn.core.kernels cimport SKIP_ROWS, ceil_div, is_plain_sgd
+from fastnn.core.kernels cimport OPERAND_INT8, OPERAND_REAL, SKIP_ROWS, ceil_div, is_plain_sgd
 from fastnn.core.network cimport vectors_in
 
 
@@ -78,6 +78,28 @@ cdef double choose_for_layer(
     )
 
 
+cdef double consider_narrow(
+    const Kernels* kernels, const Layer* layer, int operand, Py_ssize_t rows, bint training,
+    double cycles, KernelChoice* choice,
+) noexcept:
+    """Choose `operand` if it beats the `cycles` of the choice so far. Returns those of the better.
+
+    A layer frozen in int8 has no other weights, so it has no choice.
+    """
+    if operand == OPERAND_REAL:
+        return cycles
+    # Half the multiply-adds; converting the inputs; and the sums' way through memory.
+    cdef double narrow = dense_cycles(layer, rows) / 2
+    narrow += 3.0 * layer.fan_in / kernels.lanes + 3 * layer.panels.vectors
+    if training:  # twice over, and the weights are converted in every step
+        narrow = 2 * narrow + 3.0 * vectors_in(layer) / rows
+    if operand != OPERAND_INT8 and narrow > 0.9 * cycles:
+        return cycles
+    choice.operand = operand
+    choice.sparse_forward = choice.sparse_update = choice.skips_zeros = False
+    return narrow
+
+
 cdef double choose_backward(
     const Kernels* kernels, const Layer* layer, Py_ssize_t rows, KernelChoice* choice
 ) noexcept:
@@ -86,4 +108,10 @@ cdef double choose_backward(
     choice.backward_by_dots = rows <= 4 or (
         2 * layer.fan_in <= kernels.lanes and layer.panels.vectors >= 8
     )
-    return dense_cycles(layer, rows)
+    return dense_cycles(layer, rows) / (1 if choice.operand == OPERAND_REAL else 2)
+
+
+cdef double choose_lazy(const Layer* layer, double density, KernelChoice* choice) noexcept:
+    """A lazy optimiser needs the lists of non-zeros, however many there are."""
+    choice.sparse_forward = choice.sparse_update = True
+    return 7 * sparse_cycles(layer, density)

@@ -6,10 +6,13 @@ the shape and the data alone, never from the number of threads.
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
-from fastnn.core.kernels cimport ADAM, MOMENTUM, ceil_div, is_plain_sgd, round_up
-from fastnn.core.network cimport Layer, NetworkView, vectors_in
+from fastnn.core.kernels cimport (
+    ADAM, MOMENTUM, OPERAND_BFLOAT16, OPERAND_REAL, ceil_div, is_plain_sgd, round_up, runs_bfloat16
+)
+from fastnn.core.network cimport Layer, NetworkView
 from fastnn.core.planning.cost_model cimport (
-    choose_backward, choose_for_layer, reading_cycles, summed_block_rows
+    choose_backward, choose_for_layer, choose_lazy, consider_narrow, reading_cycles,
+    summed_block_rows,
 )
 from fastnn.core.runtime.team cimport BARRIER_CYCLES, CALL_CYCLES
 
@@ -78,7 +81,8 @@ cdef Plan plan_prediction(
 
 
 cdef Plan plan_training(
-    Network network, Inputs inputs, Py_ssize_t rows, Py_ssize_t batch, const OptimizerStep* step
+    Network network, Inputs inputs, Py_ssize_t rows, Py_ssize_t batch, const OptimizerStep* step,
+    bint lazy=False, bint bfloat16=False,
 ):
     """For calls that take about `rows` rows each, in batches of `batch`."""
     cdef const NetworkView* net = &network.view
@@ -86,10 +90,12 @@ cdef Plan plan_training(
     cdef PlanView* plan = &owner.view
     cdef int moments = 2 if step.kind == ADAM else 1 if step.kind == MOMENTUM else 0
     cdef double useful_threads
+    cdef Py_ssize_t stepped = net.size - lazy * (1 + net.layers[0].fan_in) * net.layers[0].stride
+    plan.lazy, plan.bfloat16 = lazy, bfloat16 and runs_bfloat16()
     choose_kernels(plan, net, inputs, batch, step)
     if not is_plain_sgd(step):
-        plan.row_cycles += (2.0 + 3 * moments) * net.size / net.kernels.lanes / batch
-    plan.shards = 1 if inputs.learns else count_shards(plan, net, batch)
+        plan.row_cycles += (2.0 + 3 * moments) * stepped / net.kernels.lanes / batch
+    plan.shards = 1 if inputs.learns or lazy else count_shards(plan, net, batch)
     plan.cooperative = plan.shards == 1
     if plan.cooperative:
         useful_threads = plan_cooperation(plan, net, inputs, batch)
@@ -118,7 +124,10 @@ cdef int choose_kernels(
     cdef double reading = reading_cycles(net.kernels, net.layers), cycles = 20
     cdef double density = inputs.sparsity().density if net.layers[0].fan_in > 16 or is_csr else 1
     cdef double listing = -reading if is_csr else reading / 2
-    cycles += choose_for_layer(net.kernels, net.layers, rows, density, listing, step, choice)
+    if plan.lazy:
+        cycles += choose_lazy(net.layers, density, choice)
+    else:
+        cycles += choose_products(plan, net, 0, rows, density, listing, step)
     if not inputs.computed:
         plan.sparse_input = choice.sparse_update if step else choice.sparse_forward
     plan.spare_elements = net.layers[0].fan_in if plan.sparse_input else inputs.scratch_elements
@@ -126,7 +135,7 @@ cdef int choose_kernels(
         cycles += choose_backward(net.kernels, net.layers, rows, choice)
     for number in range(1, plan.depth):
         choice = &plan.layers[number].kernels
-        cycles += choose_for_layer(net.kernels, net.layers + number, rows, 1, 0, step, choice)
+        cycles += choose_products(plan, net, number, rows, 1, 0, step)
         if plan.backward:
             cycles += choose_backward(net.kernels, net.layers + number, rows, choice)
     for number in range(plan.depth):  # activations, and at the end the outputs or the loss
@@ -136,12 +145,24 @@ cdef int choose_kernels(
     return 0
 
 
+cdef double choose_products(
+    PlanView* plan, const NetworkView* net, int number, Py_ssize_t rows, double density,
+    double listing, const OptimizerStep* step,
+) noexcept:
+    cdef const Layer* layer = net.layers + number
+    cdef KernelChoice* choice = &plan.layers[number].kernels
+    cdef int operand = OPERAND_BFLOAT16 if plan.bfloat16 else layer.packed.operand
+    cdef double cycles = choose_for_layer(net.kernels, layer, rows, density, listing, step, choice)
+    return consider_narrow(net.kernels, layer, operand, rows, plan.training, cycles, choice)
+
+
 cdef inline Py_ssize_t parameter_bytes(const NetworkView* net) noexcept:
     return net.size * net.kernels.element_bytes
 
 
 cdef inline double bytes_in(const NetworkView* net, const Layer* layer) noexcept:
-    return vectors_in(layer) * net.kernels.lanes * net.kernels.element_bytes
+    cdef double rows = layer.packed.depth if layer.packed.panels else 1 + layer.fan_in
+    return rows * layer.panels.vectors * net.kernels.lanes * net.kernels.element_bytes
 
 
 cdef Py_ssize_t row_bytes(const PlanView* plan, const NetworkView* net) noexcept:
@@ -154,15 +175,16 @@ cdef Py_ssize_t row_bytes(const PlanView* plan, const NetworkView* net) noexcept
 
 
 cdef Py_ssize_t even_chunk(Py_ssize_t rows, Py_ssize_t largest, Py_ssize_t multiple) noexcept:
-    """A size of about `largest` at most, which cuts the rows into a multiple of equal chunks."""
+    """The size of equal chunks of up to about `largest` rows, whose number `multiple` divides."""
     cdef Py_ssize_t size = ceil_div(rows, round_up(ceil_div(rows, largest), multiple))
     return min(rows, size if size < 4 * TILE_MULTIPLE else round_up(size, TILE_MULTIPLE))
 
 
 cdef Py_ssize_t largest_chunk(const PlanView* plan, const NetworkView* net) noexcept:
-    cdef double for_signals = max(8.0 * UNIT_CYCLES / plan.row_cycles, 2.0 * TILE_MULTIPLE)
+    """The most rows that neither delay Ctrl-C nor take too much memory."""
+    cdef double for_ctrl_c = max(8.0 * UNIT_CYCLES / plan.row_cycles, 2.0 * TILE_MULTIPLE)
     cdef double for_memory = CHUNK_BYTES // row_bytes(plan, net)
-    return max(1, <Py_ssize_t>min(<double>LARGEST_CHUNK, for_memory, for_signals))
+    return max(1, <Py_ssize_t>min(<double>LARGEST_CHUNK, for_memory, for_ctrl_c))
 
 
 cdef Py_ssize_t cached_chunk(
@@ -219,10 +241,13 @@ cdef double plan_cooperation(
     cdef LayerPlan* first = plan.layers
     cdef int barriers = 2
     plan.unit_rows = plan.chunk_rows = even_chunk(batch, largest_chunk(plan, net), 1)
+    if plan.lazy:  # a stored gradient would have a row for every input
+        plan.unit_rows = plan.chunk_rows = batch
     # A first layer that narrows has its inputs split in two slices, with half of the team on each.
     # Then neither the inputs nor the weights pass between cores: only the slices' sums do.
     if (
         width >= max(2 * net.layers[0].fan_out, 128)
+        and first.kernels.operand == OPERAND_REAL
         and not (first.kernels.sparse_forward or inputs.view.starts or inputs.computed)
     ):
         middle = inputs.sparsity().middle if first.kernels.skips_zeros else width // 2

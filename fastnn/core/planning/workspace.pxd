@@ -1,7 +1,7 @@
 cimport numpy as cnp
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
-from fastnn.core.kernels cimport Matrix, Prefetcher, SparseRows
+from fastnn.core.kernels cimport Matrix, Prefetcher, RowRange, SparseRows, padded
 from fastnn.core.network cimport NetworkView
 from fastnn.core.planning.plan cimport Plan, PlanView
 from fastnn.core.runtime.team cimport Member, team_of_one
@@ -26,6 +26,15 @@ cdef struct LayerBuffers:
     Matrix d_sums        # the loss's gradient with respect to the sums before the activation
 
 
+cdef struct Transposer:
+    # Room to sort a chunk's non-zeros by column, for a lazy update.
+    int32_t* slots    # per column: its place in `numbers` plus 1. All 0 between steps
+    int32_t* numbers
+    int64_t* starts
+    int32_t* rows
+    char* values
+
+
 cdef struct Worker:
     # What one thread needs to run a chunk.
     const NetworkView* net
@@ -39,6 +48,10 @@ cdef struct Worker:
     int32_t* cursors
     char* spare_row        # for gathering: a row that is converted, but not yet in its place
     void* nonzero_steps    # for tiles that skip zeros
+    void* left_words       # in bfloat16 or int8: the left operand,
+    void* right_words      # a panel of the right one,
+    RowRange* ranges       # and what each row's integers stand for
+    Transposer transposer
     Prefetcher prefetcher
 
 
@@ -59,3 +72,8 @@ cdef inline Py_ssize_t step_list_stride(Py_ssize_t depth) noexcept nogil:
     """Room for one tile's list of non-zero steps: its length, the steps, and 32 more, because they
     are written a whole word of the masks at a time."""
     return 1 + depth + 32
+
+
+cdef inline Py_ssize_t word_stride(const NetworkView* net, Py_ssize_t width) noexcept nogil:
+    """Room for a row of `width` values in bfloat16, and so in int8, written in whole vectors."""
+    return padded(net.kernels, width // 2 + net.kernels.lanes)

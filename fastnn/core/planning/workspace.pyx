@@ -6,7 +6,7 @@ from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
 from fastnn.core.kernels cimport (
-    CACHE_LINE, SKIP_ROWS, ceil_div, keeps_slope, padded, round_up, sparse_capacity
+    CACHE_LINE, OPERAND_REAL, SKIP_ROWS, ceil_div, keeps_slope, padded, round_up, sparse_capacity
 )
 from fastnn.core.network cimport POISONED_GAP, Layer, aligned_bytes, poison
 from fastnn.core.planning.cost_model cimport SPARSE_SUMS_BYTES
@@ -127,6 +127,38 @@ cdef Py_ssize_t step_list_bytes(const NetworkView* net, const PlanView* plan) no
     )
 
 
+cdef void take_words(Arena* arena, Worker* worker) noexcept:
+    cdef const NetworkView* net = worker.net
+    cdef Py_ssize_t rows = worker.plan.chunk_rows, lanes = net.kernels.lanes, widest = 0
+    for number in range(worker.plan.depth):
+        if worker.plan.layers[number].kernels.operand != OPERAND_REAL:
+            widest = max(widest, 1 + net.layers[number].fan_in, net.layers[number].fan_out)
+    if widest == 0:
+        return
+    cdef Py_ssize_t left = rows * word_stride(net, widest), right = 0
+    if worker.plan.training:  # Xᵀ·dZ has the rows for its depth
+        left = max(left, (rows // 2 + lanes) * padded(net.kernels, widest))
+        right = (max(rows, widest) // 2 + lanes) * net.kernels.tile_vectors * lanes
+    worker.left_words, worker.right_words = take(arena, 4 * left), take(arena, 4 * right)
+    worker.ranges = <RowRange*>take(arena, rows * sizeof(RowRange))
+
+
+cdef Transposer take_transposer(
+    Arena* arena, const NetworkView* net, const PlanView* plan
+) noexcept:
+    cdef Py_ssize_t height = 1 + net.layers[0].fan_in
+    cdef Py_ssize_t entries = plan.chunk_rows * (1 + plan.longest_row)
+    cdef Transposer transposer
+    transposer.slots = <int32_t*>take(arena, height * sizeof(int32_t))
+    transposer.numbers = <int32_t*>take(arena, min(height, entries) * sizeof(int32_t))
+    transposer.starts = <int64_t*>take(arena, (2 + min(height, entries)) * sizeof(int64_t))
+    transposer.rows = <int32_t*>take(arena, entries * sizeof(int32_t))
+    transposer.values = <char*>take(arena, entries * net.kernels.element_bytes)
+    if not arena.measuring:
+        memset(transposer.slots, 0, height * sizeof(int32_t))
+    return transposer
+
+
 cdef Worker* take_workers(
     Arena* arena, const NetworkView* net, const PlanView* plan, bint dropout
 ) noexcept:
@@ -143,6 +175,9 @@ cdef Worker* take_workers(
         worker.nonzero_steps = take(arena, step_list_bytes(net, plan))
         worker.cursors = <int32_t*>take(arena, plan.chunk_rows * sizeof(int32_t))
         worker.spare_row = <char*>take(arena, plan.spare_elements * size)
+        take_words(arena, &worker)
+        if plan.lazy:
+            worker.transposer = take_transposer(arena, net, plan)
         if not arena.measuring:
             workers[rank] = worker
     return workers
