@@ -191,7 +191,7 @@ def test_another_programs_safetensors_is_refused(path):
 @pytest.mark.parametrize(
     ("description", "tensors", "cause"),
     [
-        ({"version": 2}, {}, "version 2.*upgrade"),
+        ({"version": 3}, {}, "version 3.*upgrade"),
         ({"sizes": [2, 10**8, 2]}, {}, r"weights.0 should be F32 \[2, 100000000\]"),
         ({"sizes": [2, -3, 2]}, {}, "invalid description"),
         ({"sizes": None}, {}, "invalid description"),

@@ -124,6 +124,16 @@ def use_graph(model):
     return [repr(model)], [before, model.predict(X)]
 
 
+def frozen():
+    model = fastnn.MLP([3, 48, 32, 2], ["gelu", "softplus"], fastnn.Quantile([0.2, 0.8]))
+    model.fit(X, VALUES, 2, 8, fastnn.Adam(lazy=True))
+    return model.freeze("int8", X), model.freeze("bfloat16")
+
+
+def use_frozen(models):
+    return [repr(model) + repr(model.loss) for model in models], [m.predict(X) for m in models]
+
+
 # How to make each, and how to use it. A use gives facts, and arrays that may differ by rounding.
 MODELS = {
     "classifier": (classifier, use_classifier),
@@ -133,7 +143,10 @@ MODELS = {
     "neural-net": (neural_net, use_neural_net),
     "perceptron": (perceptron, use_perceptron),
     "graph": (graph, use_graph),
+    "frozen": (frozen, use_frozen),
 }
+# The first version of the pickles, for those that came later.
+SINCE = {"frozen": 2}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])

@@ -9,7 +9,7 @@ import pytest
 
 from fastnn._utils import pickling
 from tests.helpers import assert_close, run_python
-from tests.stored.models import MODELS
+from tests.stored.models import MODELS, SINCE
 
 FIXTURES = sorted(Path(__file__).parent.glob("pickles-*/*.pickle"))
 
@@ -61,7 +61,11 @@ def test_a_pickle_from_a_later_release_is_refused(name, monkeypatch):
 
 
 def test_every_version_has_its_fixtures():
-    expected = {f"pickles-{v}/{name}" for v in range(1, pickling.VERSION + 1) for name in MODELS}
+    expected = {
+        f"pickles-{version}/{name}"
+        for name in MODELS
+        for version in range(SINCE.get(name, 1), pickling.VERSION + 1)
+    }
     assert {f"{path.parent.name}/{path.stem}" for path in FIXTURES} == expected
 
 
