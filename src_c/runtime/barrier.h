@@ -14,7 +14,7 @@ static inline void yield_core(void) { sched_yield(); }
 #endif
 
 #if defined(__x86_64__) || defined(_M_X64)
-#include <xmmintrin.h>
+#include <emmintrin.h>
 #define SPIN_PAUSE() _mm_pause()
 #elif defined(__aarch64__)
 #define SPIN_PAUSE() __asm__ volatile("isb")
