@@ -70,6 +70,8 @@ $(VENV)/extra-%: $(VENV)/group-build
 
 $(VENV)/peers: $(VENV)/pip benchmarks/requirements.txt
 	$(PIP) install --requirement benchmarks/requirements.txt
+	@# Without its dependencies, which leaves out its telemetry.
+	$(PIP) install --no-deps openvino
 	@touch $@
 
 $(VENV)/built: $(VENV)/group-build $(COMPILED)

@@ -30,8 +30,8 @@ def is_on(variable: str, default: bool = False) -> bool:
 
 
 # Here and not in CFLAGS, which a user's own would replace. Contraction is off so that every
-# multiply-add is one that the source asks for, and edges round exactly as whole tiles do. /GL- keeps
-# Microsoft's linker from mixing code that was compiled for different instruction sets.
+# multiply-add is one that the source asks for, and edges round exactly as whole tiles do.
+# /GL- keeps Microsoft's linker from mixing code that was compiled for different instruction sets.
 FLAGS = (
     ["/O2", "/GL-", "/utf-8", "/std:c11", "/experimental:c11atomics"]
     if MSVC
