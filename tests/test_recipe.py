@@ -23,7 +23,8 @@ def test_defaults_learn_a_small_unscaled_table_and_the_file_takes_raw_data(tmp_p
 def test_defaults_match_a_linear_fit_on_noisy_regression():
     X, y = load_diabetes(return_X_y=True, scaled=False)
     splits = data.split(data.from_arrays(X, y))
-    line = np.linalg.lstsq(np.c_[splits.train.X, np.ones(len(splits.train))], splits.train.y)[0]
+    with_ones = np.c_[splits.train.X, np.ones(len(splits.train))]
+    line = np.linalg.lstsq(with_ones, splits.train.y, rcond=None)[0]
     linear_rmse = np.mean((splits.test.X @ line[:-1] + line[-1] - splits.test.y) ** 2) ** 0.5
     assert evaluate(train(splits).model, splits.test).rmse < 1.1 * linear_rmse
 

@@ -38,7 +38,8 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     temporary = scratch / f"new{path.suffix}"
     try:
         with ExitStack() as stack:
-            scratch.mkdir(0o700)
+            # On Windows, the file would take a private folder's permissions with it.
+            scratch.mkdir(0o777 if sys.platform == "win32" else 0o700)
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             with suppress(OSError):  # Not every file system has locks.
                 stack.enter_context(_locked(scratch))
@@ -73,14 +74,18 @@ def _remove_abandoned(folder: Path) -> None:
             # An empty one may be about to be locked.
             elif name.startswith(_own_prefix()) and os.listdir(scratch):
                 with _locked(scratch):
-                    shutil.rmtree(scratch)
+                    pass
+                shutil.rmtree(scratch)
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """Hold a lock that ends with the process, or raise `OSError` if it cannot be had at once."""
-    if sys.platform == "win32":
-        raise OSError("Windows cannot lock a folder")
+    if sys.platform == "win32":  # which cannot lock a folder, but will not delete an open file
+        (folder / "lock").unlink(missing_ok=True)
+        with (folder / "lock").open("xb"):
+            yield
+        return
     import fcntl
 
     descriptor = os.open(folder, os.O_RDONLY)

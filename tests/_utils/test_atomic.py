@@ -1,10 +1,12 @@
 import os
+import re
 import stat
+from contextlib import suppress
 
 import pytest
 
 from fastnn._utils.atomic import atomic_path
-from tests.helpers import run_python
+from tests.helpers import needs_posix, run_python
 
 
 def save(path, text="new"):
@@ -28,6 +30,7 @@ def test_the_file_changes_only_at_the_end(old):
     assert list(old.parent.iterdir()) == [old]
 
 
+@needs_posix
 def test_a_write_that_runs_out_of_room_leaves_only_the_old_file(old):
     printed = run_python(f"""
         import resource
@@ -64,6 +67,7 @@ def test_a_save_in_progress_is_not_taken_for_a_killed_one(old):
     assert old.read_text() == "slow"
 
 
+@needs_posix
 def test_permissions_are_those_of_an_ordinary_write(old):
     new = old.with_name("new.txt")
     with atomic_path(new) as temporary:
@@ -74,14 +78,16 @@ def test_permissions_are_those_of_an_ordinary_write(old):
     assert stat.S_IMODE(old.stat().st_mode) == 0o640
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to anything")
 def test_a_read_only_file_is_kept(old):
     old.chmod(0o444)
+    with suppress(PermissionError), old.open("a"):
+        pytest.skip("root may write to anything")
     with pytest.raises(PermissionError):
         save(old)
     assert old.read_text() == "old"
 
 
+@needs_posix
 def test_a_link_is_written_through(old):
     link = old.with_name("latest")
     link.symlink_to(old.name)
@@ -90,6 +96,7 @@ def test_a_link_is_written_through(old):
     assert old.read_text() == "new"
 
 
+@needs_posix
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with atomic_path(pipe) as temporary:
@@ -97,8 +104,18 @@ def test_a_pipe_is_not_replaced(tmp_path):
     assert pipe.is_fifo()
 
 
+@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses to replace an open file")
+def test_a_file_that_another_program_has_open_is_kept(old):
+    with old.open(), pytest.raises(PermissionError) as refusal:
+        save(old)
+    assert refusal.value.filename == str(old)
+    assert old.read_text() == "old"
+    assert list(old.parent.iterdir()) == [old]
+
+
 def test_errors_name_the_path_that_was_asked_for(tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"missing/model\.txt"):
-        save(tmp_path / "missing" / "model.txt")
-    with pytest.raises(IsADirectoryError):
+    path = tmp_path / "missing" / "model.txt"
+    with pytest.raises(FileNotFoundError, match=re.escape(repr(str(path)))):
+        save(path)
+    with pytest.raises(IsADirectoryError if os.name == "posix" else PermissionError):
         save(tmp_path)

@@ -44,7 +44,7 @@ def test_a_series_name_is_the_targets():
         (np.ma.masked_equal([1, -99], -99), [0, 1], "X has masked"),
         ([1, 2], np.ma.masked_equal([1, -99], -99), "y has masked"),
         ([1, 2], ["a", None], "example 1 is None"),
-        ([1, 2], pd.Series(["a", None]), "example 1 is nan"),
+        ([1, 2], pd.Series(["a", None]), "example 1 is (nan|None)"),
         (pd.DataFrame({"a": [1, 2], "b": [1, None]}), [0, 1], "example 1 .* column 'b'"),
     ],
 )
