@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn import MLP, Quantile
+from fastnn import MLP, FrozenMLP, Quantile
 from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn.data import Dataset
@@ -169,7 +169,7 @@ def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
     is_regression = dataset.is_regression
     names = getattr(model, "columns", getattr(model, "feature_names_in_", None))
     dataset = dataset.with_columns(None if names is None else tuple(names))
-    if isinstance(model, MLP):
+    if isinstance(model, MLP | FrozenMLP):
         is_regression = model.labels is None and not str(model.loss).endswith("cross_entropy")
         if isinstance(model.loss, Quantile):
             return Regression(dataset.y, _medians(model.loss, model.predict(dataset.X)))

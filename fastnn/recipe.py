@@ -36,6 +36,8 @@ class Recipe:
         Decides the initial weights, the order of the examples and the dropout.
     distort : bool
         For images: warp each anew whenever it is drawn, with `fastnn.Distortion()`.
+    precision : {"float32", "bfloat16"}
+        As in `MLP.fit`.
     """
 
     hidden: tuple[int, ...] | None = None
@@ -49,6 +51,7 @@ class Recipe:
     label_smoothing: float | None = None
     seed: int = 0
     distort: bool = False
+    precision: str = "float32"
 
     def __post_init__(self) -> None:
         if self.optimizer not in OPTIMIZERS:
@@ -148,6 +151,7 @@ def train(
         weight_decay=recipe.weight_decay or 0.0,
         label_smoothing=recipe.label_smoothing or 0.0,
         distortion=Distortion() if recipe.distort else None,
+        precision=recipe.precision,
         early_stopping=EarlyStopping(patience=None),
         callback=callback,
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from string import Template
 from typing import TYPE_CHECKING
 
-from fastnn import MLP, plots, summaries
+from fastnn import MLP, FrozenMLP, plots, summaries
 from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
 from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
@@ -49,7 +49,7 @@ $sections
 
 def write_report(
     path: str | os.PathLike[str],
-    model: MLP,
+    model: MLP | FrozenMLP,
     dataset: Dataset,
     result: Classification | Regression,
     *,
@@ -91,7 +91,7 @@ def _results(
         yield _table(summaries.mistakes(result, dataset))
 
 
-def _about(model: MLP) -> Iterator[str]:
+def _about(model: MLP | FrozenMLP) -> Iterator[str]:
     notes = read_notes(model.notes)
     if notes.history:
         smoothed = notes.recipe.get("label_smoothing")

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from fastnn import MLP
+from fastnn import MLP, FrozenMLP
 from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
 from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
@@ -110,7 +110,7 @@ def mistakes(
     return Table(_counted("Mistakes", len(rows), len(result.mistakes)), header, rows, 3)
 
 
-def facts(model: MLP) -> dict[str, Any]:
+def facts(model: MLP | FrozenMLP) -> dict[str, Any]:
     """What a model is, as plain values for JSON."""
     return {
         "sizes": model.sizes,
@@ -119,6 +119,7 @@ def facts(model: MLP) -> dict[str, Any]:
         "loss": str(model.loss),
         "parameters": sum(array.size for array in (*model.weights, *model.biases)),
         "dtype": model.dtype.name,
+        "frozen_in": model.precision if isinstance(model, FrozenMLP) else None,
         "scales_inputs": model.input_scaling is not None,
         "image_shape": model.image_shape,
         "columns": model.columns,

@@ -21,6 +21,7 @@ _USER_ERRORS = (ValueError, OSError, ArithmeticError, ImportError, MemoryError)
         train.sweep,
         evaluate.test,
         predict.predict,
+        predict.freeze,
         predict.export,
         show.show,
         show.info,

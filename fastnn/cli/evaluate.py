@@ -27,6 +27,7 @@ _MOST_MATRIX_COLUMNS = 15
 )
 @click.option("--target", metavar="COLUMN", help="The column of true values, if it was renamed.")
 @click.option("--all-rows", is_flag=True, help="Include rows that the model was trained on.")
+@files.precision_option
 @files.divide_option
 @files.json_option
 def test(
@@ -37,6 +38,7 @@ def test(
     threshold: float,
     target: str | None,
     all_rows: bool,
+    precision: str | None,
     divide_by: float | None,
     as_json: bool,
 ) -> None:
@@ -47,7 +49,7 @@ def test(
     files.check_output(report, "HTML", model_path, source)
     model = files.load_model(model_path, divide_by)
     dataset = data.load_for(model, source, target=target)
-    files.match_images(model, model_path, dataset)
+    model = files.match_images(model, model_path, dataset)
     held_out = False
     if not all_rows:
         try:
@@ -56,6 +58,7 @@ def test(
             raise data.DataError(f"{source}: {error}; pass --all-rows to score every row") from None
     if model.labels is not None:
         files.check_labels(dataset, model.labels)
+    model = files.in_precision(model, precision, dataset.X)
     result = evaluate(model, dataset)
     if not isinstance(result, Classification):
         files.refuse_options("a regression", "percent", "threshold")

@@ -18,6 +18,7 @@ from fastnn.data.idx_folder import IDX_NAME
 from fastnn.data.images import flat_image_shape
 from fastnn.data.targets import unknown_labels
 from fastnn.formats.detect import model_format
+from fastnn.mlp.frozen import PRECISIONS
 from fastnn.notes import read_notes
 
 MODEL_SUFFIX = ".safetensors"
@@ -35,6 +36,7 @@ _CONTENTS = {
     for suffix in suffixes.split()
 }
 
+Network = fastnn.MLP | fastnn.FrozenMLP
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -57,6 +59,9 @@ divide_option = click.option(
     "--divide-by",
     type=click.FloatRange(0, min_open=True),
     help="For a model saved without a scaling: what its inputs were divided by, such as 255 or 1.",
+)
+precision_option = click.option(
+    "--precision", type=click.Choice(PRECISIONS), help="Freeze the model in this type for the run."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
@@ -117,7 +122,7 @@ def unused_path(like: str | Path, suffix: str) -> Path:
     return next(path for path in paths if not os.path.lexists(path))
 
 
-def image_shape(model: fastnn.MLP) -> tuple[int, int] | None:
+def image_shape(model: Network) -> tuple[int, int] | None:
     """The shape of a model's images. The article's files do not record theirs."""
     return model.image_shape or (None if model.columns else flat_image_shape(model.sizes[0]))
 
@@ -137,37 +142,58 @@ def note_copies(count: int) -> None:
         terminal.note(f"Test rows that are copies of training rows are not scored: {count:,}")
 
 
-def load_model(path: Path, divide_by: float | None) -> fastnn.MLP:
-    model: fastnn.MLP = fastnn.load(path)
+def described(model: Network, **attributes: Any) -> Network:
+    """The model with what its file does not say. A frozen one cannot change, so it is copied."""
+    if isinstance(model, fastnn.MLP):
+        for name, value in attributes.items():
+            setattr(model, name, value)
+        return model
+    state, copy = model.__getstate__(), fastnn.FrozenMLP.__new__(fastnn.FrozenMLP)
+    copy.__setstate__(state | {"description": state["description"] | attributes})
+    return copy
+
+
+def in_precision(model: Network, precision: str | None, X: Any) -> Network:
+    """The model frozen in `precision`, if there is one. `X` calibrates int8."""
+    if precision is None or getattr(model, "precision", None) == precision:
+        return model
+    if isinstance(model, fastnn.FrozenMLP):
+        raise click.UsageError(f"the model is frozen in {model.precision}; freeze the original")
+    return model.freeze(precision, X)
+
+
+def load_model(path: Path, divide_by: float | None) -> Network:
+    model: Network = fastnn.load(path)
     if divide_by is not None:
         if model.input_scaling is not None:
             raise click.UsageError(f"{path} scales its own inputs, so --divide-by does not apply")
-        model.input_scaling = fastnn.Scaling(0, divide_by)
+        model = described(model, input_scaling=fastnn.Scaling(0, divide_by))
     return model
 
 
-def expect_bytes(model: fastnn.MLP, path: Path) -> None:
+def expect_bytes(model: Network, path: Path) -> Network:
     """Make sure that the model knows what to do with pixels from 0 to 255."""
     if model.input_scaling is not None:
-        return
+        return model
     if model_format(path) != "article":
         raise ValueError(
             f"{path} has no input scaling; pass --divide-by 255 if it learnt from pixels "
             "between 0 and 1, or --divide-by 1 if from bytes"
         )
-    model.input_scaling = fastnn.Scaling(0, 255)
+    return described(model, input_scaling=fastnn.Scaling(0, 255))
 
 
-def match_images(model: fastnn.MLP, path: Path, dataset: Dataset) -> None:
+def match_images(model: Network, path: Path, dataset: Dataset) -> Network:
     """Refuse images of another shape or range than the model's, which it would silently misread."""
     shape = dataset.image_shape or model.image_shape
     if shape is None:
-        return
+        return model
     if model.image_shape not in (None, shape):
         raise ValueError(f"the images are {dataset.image_shape}, the model's {model.image_shape}")
-    model.image_shape = shape
+    if model.image_shape is None:
+        model = described(model, image_shape=shape)
     if dataset.X.dtype == "uint8":
-        expect_bytes(model, path)
+        model = expect_bytes(model, path)
     white, brightest = (
         read_notes(model.notes).white_level,
         max(float(dataset.X.max()), -float(dataset.X.min())),
@@ -176,3 +202,4 @@ def match_images(model: fastnn.MLP, path: Path, dataset: Dataset) -> None:
         raise ValueError(
             f"these pixels reach {brightest:g}, but those of training reached {white:g}"
         )
+    return model

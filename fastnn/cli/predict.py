@@ -1,4 +1,4 @@
-"""`fastnn predict` and `fastnn export`: putting a model to use."""
+"""`fastnn predict`, `freeze` and `export`: putting a model to use."""
 
 import sys
 from pathlib import Path
@@ -12,6 +12,7 @@ import fastnn
 from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
+from fastnn.mlp.frozen import PRECISIONS
 from fastnn.notes import read_notes
 
 _MOST_OUTPUTS = 2**22
@@ -21,12 +22,14 @@ _MOST_OUTPUTS = 2**22
 @files.model_argument
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
+@files.precision_option
 @files.divide_option
 @files.json_option
 def predict(
     model_path: Path,
     sources: tuple[str, ...],
     output: Path | None,
+    precision: str | None,
     divide_by: float | None,
     as_json: bool,
 ) -> None:
@@ -39,13 +42,16 @@ def predict(
     files.check_output(output, "CSV", model_path, *sources)
     model = files.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
-        X = _read_pictures(model, model_path, sources)
+        X = _read_pictures(model, sources)
+        model = files.expect_bytes(model, model_path)
+        model = files.in_precision(model, precision, X)
         columns = {"file": list(sources)} | _predictions(model, X)
     elif len(sources) > 1:
         raise click.UsageError("give one table, or any number of pictures")
     else:
         dataset = data.load_for(model, sources[0], labelled=False)
-        files.match_images(model, model_path, dataset)
+        model = files.match_images(model, model_path, dataset)
+        model = files.in_precision(model, precision, dataset.X)
         columns = {dataset.row_name: dataset.rows.tolist()} | _predictions(model, dataset.X)
     rows = zip(*columns.values(), strict=True)
     if as_json:
@@ -54,6 +60,35 @@ def predict(
         summaries.write_csv(sys.stdout, list(columns), rows)
     else:
         summaries.save_csv(output, list(columns), rows)
+
+
+@click.command(cls=files.Command, short_help="Save a copy that is smaller and predicts faster.")
+@files.model_argument
+@click.argument("output", type=files.OUTPUT, required=False)
+@click.option("--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True)
+@click.option("--calibration", metavar="DATA", help="Typical rows, which int8 needs.")
+@files.divide_option
+def freeze(
+    model_path: Path,
+    output: Path | None,
+    precision: str,
+    calibration: str | None,
+    divide_by: float | None,
+) -> None:
+    """Save MODEL as OUTPUT, frozen: it can only predict, with weights of the given precision."""
+    if precision != "int8":
+        files.refuse_options(precision, "calibration")
+    elif calibration is None:
+        raise click.UsageError("int8 needs typical rows: pass --calibration DATA")
+    output = output or files.unused_path(model_path, f"-{precision}{files.MODEL_SUFFIX}")
+    files.check_output(output, "a model", model_path, calibration)
+    model, X = files.load_model(model_path, divide_by), None
+    if calibration is not None:
+        dataset = data.load_for(model, calibration, labelled=False, training=True)
+        model = files.match_images(model, model_path, dataset)
+        X = dataset.X
+    files.in_precision(model, precision, X).save(output)
+    terminal.say(f"Saved {output}")
 
 
 @click.command(cls=files.Command, short_help="Export a model to ONNX.")
@@ -71,18 +106,17 @@ def export(model_path: Path, output: Path | None) -> None:
     terminal.say(f"Saved {output}")
 
 
-def _read_pictures(model: fastnn.MLP, model_path: Path, paths: tuple[str, ...]) -> NDArray[Any]:
+def _read_pictures(model: files.Network, paths: tuple[str, ...]) -> NDArray[Any]:
     shape = files.image_shape(model)
     if shape is None:
         raise ValueError("this model was trained on a table, so it cannot read pictures")
-    files.expect_bytes(model, model_path)
     notes = read_notes(model.notes)
     fill = notes.picture_fill or pictures.MNIST_FILL
     ink = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])
     return np.asarray(ink * (notes.white_level or 255))
 
 
-def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
+def _predictions(model: files.Network, X: NDArray[Any]) -> dict[str, list[Any]]:
     predicted = model.predict(X)
     if predicted.ndim == 2:
         names = getattr(model.loss, "quantiles", range(1, predicted.shape[1] + 1))

@@ -48,15 +48,18 @@ def info(as_json: bool) -> None:
     if as_json:
         terminal.print_json(fastnn.build_info())
         return
-    for name, value in summaries.properties("", dict(fastnn.build_info())).rows:
+    facts = {
+        name: "none" if value in ([], ()) else value for name, value in fastnn.build_info().items()
+    }
+    for name, value in summaries.properties("", facts).rows:
         terminal.say(f"{name:18}{value}")
 
 
-def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
+def _show_model(model: files.Network, picture: Path | None, as_json: bool) -> None:
     if picture:
         from fastnn import plots
 
-        model.image_shape = files.image_shape(model)
+        model = files.described(model, image_shape=files.image_shape(model))
         plots.save(plots.weights(model), picture)
     facts, recipe = summaries.facts(model), read_notes(model.notes).recipe or None
     if as_json:

@@ -32,6 +32,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "batch-size": {"type": _COUNT},
     "epochs": {"type": _COUNT},
     "optimizer": {"type": click.Choice(recipe.OPTIMIZERS, case_sensitive=False)},
+    "precision": {"type": click.Choice(["float32", "bfloat16"]), "help": "Of the products."},
     "dropout": {"type": _SHARE},
     "weight-decay": {"type": click.FloatRange(0)},
     "label-smoothing": {"type": _SHARE},

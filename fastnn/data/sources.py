@@ -124,7 +124,12 @@ def from_arrays(
 
 
 def load_for(
-    model: Model, source: Source, *, labelled: bool = True, target: str | None = None
+    model: Model,
+    source: Source,
+    *,
+    labelled: bool = True,
+    target: str | None = None,
+    training: bool = False,
 ) -> Dataset:
     """Read examples for a trained model: the source's test set if it has one, else all of it.
 
@@ -136,9 +141,11 @@ def load_for(
         Whether targets are needed.
     target : str, optional
         The target column, if its name is not the one that the model was trained with.
+    training : bool
+        Read the source's training set, if it has one, and not its test set.
     """
     shape = model.sizes[0], model.columns, target or model.target_name
-    return _load_like(source, *shape, model.labels, labelled)
+    return _load_like(source, *shape, model.labels, labelled, "train" if training else None)
 
 
 def _load_like(
@@ -157,7 +164,7 @@ def _load_like(
                 Path(source), n_inputs, columns, target, labelled=labelled, labels=labels
             )
         else:
-            dataset = parts[part or _part_meant(source, parts)]()
+            dataset = parts[part if part and part in parts else _part_meant(source, parts)]()
         if dataset.X.shape[1] != n_inputs:
             raise DataError(f"its examples have {dataset.X.shape[1]} inputs, not {n_inputs}")
         if not labelled:

@@ -100,3 +100,33 @@ def test_distortion(run, wine):
     assert Path("sheet.png").stat().st_size
     for command in "train", "show":
         assert "not images" in run(f"{command} wine.csv --distort", expect=2).err
+
+
+def test_lower_precision(run):
+    trained = run("train digits --hidden 32 --epochs 20 --precision bfloat16 -o m --json").json
+    assert trained["recipe"]["precision"] == "bfloat16"
+    run("freeze m --precision int8 --calibration digits")
+    frozen = "m-int8.safetensors"
+    assert run(f"show {frozen} --json --picture w.png").json["frozen_in"] == "int8"
+    for command in f"test {frozen} digits --report r.html", "test m digits --precision int8":
+        result = run(f"{command} --json").json
+        assert result["held_out"]
+        assert result["accuracy"] == pytest.approx(trained["test"]["accuracy"], abs=0.015)
+    stored = run(f"predict {frozen} digits").out
+    assert stored == run("predict m digits --precision int8").out != run("predict m digits").out
+    for command, complaint in {
+        "freeze m --precision int8": "--calibration",
+        "freeze m --calibration digits": "does not apply to float32",
+        f"freeze {frozen}": "frozen in int8",
+        "freeze m m": "would overwrite",
+    }.items():
+        assert complaint in run(command, expect=2).err
+
+
+def test_a_frozen_model_without_a_scaling_is_told_its_range(run):
+    model = fastnn.MLP([64, 10])
+    model.labels = np.arange(10)
+    model.save("live")
+    model.freeze().save("frozen")
+    live, frozen = (run(f"test {m} digits --divide-by 16 --json").json for m in ("live", "frozen"))
+    assert frozen["confusion"] == live["confusion"]

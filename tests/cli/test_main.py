@@ -25,6 +25,7 @@ def start(command, **streams):
 
 def test_info(run):
     assert run("info --json").json["instruction_set"] in run("info").out
+    assert "dot products" in run("info").out
 
 
 def test_demo(run):
