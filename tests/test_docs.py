@@ -1,5 +1,6 @@
 """Runs the Python blocks of each page, in order, and each example, all in an empty folder."""
 
+import importlib.util
 import re
 from pathlib import Path
 
@@ -55,6 +56,8 @@ def test_page(page, run_script, tmp_path_factory):
     text, code = (ROOT / page).read_text("utf-8"), ""
     for block in BLOCK.finditer(text):  # Each on its own lines, for the sake of tracebacks.
         code += "\n" * (text.count("\n", 0, block.start(1)) - code.count("\n")) + block[1]
+    if "import torch" in code and importlib.util.find_spec("torch") is None:
+        pytest.skip("needs PyTorch, which is no dependency")
     script = tmp_path_factory.mktemp("page") / Path(page).name
     script.write_text(code + "print('reached the end')", "utf-8")
     assert run_script(script).endswith("reached the end")
