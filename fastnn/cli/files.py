@@ -27,6 +27,7 @@ _CONTENTS = {
     suffix: content
     for content, suffixes in {
         "a model": MODEL_SUFFIX,
+        "C": ".c",
         "CSV": ".csv",
         "HTML": ".html .htm",
         "ONNX": ".onnx",

@@ -91,17 +91,22 @@ def freeze(
     terminal.say(f"Saved {output}")
 
 
-@click.command(cls=files.Command, short_help="Export a model to ONNX.")
+@click.command(cls=files.Command, short_help="Export a model to ONNX or C.")
 @files.model_argument
 @click.argument("output", type=files.OUTPUT, required=False)
 def export(model_path: Path, output: Path | None) -> None:
-    """Write MODEL, with its scaling and labels, as the ONNX file OUTPUT."""
-    from fastnn.export import export_onnx
+    """Write MODEL, with its scaling and labels, as OUTPUT: a .onnx file, or a .c file of C99."""
+    from fastnn.export import export_c, export_onnx
 
     output = output or files.unused_path(model_path, ".onnx")
-    files.check_output(output, "ONNX", model_path)
-    if output.suffix.lower() != ".onnx":
-        raise click.UsageError(f"the suffix of {output} names no format that is exported: .onnx")
+    suffix = output.suffix.lower()
+    files.check_output(output, "C" if suffix == ".c" else "ONNX", model_path)
+    if suffix == ".c":
+        name = export_c(fastnn.load(model_path), output)
+        terminal.say(f"Saved {output}, which defines {name}_forward")
+        return
+    if suffix != ".onnx":
+        raise click.UsageError(f"the suffix of {output} names no format to export: .onnx or .c")
     export_onnx(fastnn.load(model_path), output)
     terminal.say(f"Saved {output}")
 
