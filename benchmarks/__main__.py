@@ -14,13 +14,13 @@ from rich.console import Console
 
 import fastnn
 from benchmarks import report, workloads
-from benchmarks.arena import PEERS, Arena
+from benchmarks.arena import PEERS, Arena, runs_here
 from benchmarks.peak import Peak
 from benchmarks.results import Comparison, Results, describe_machine
 from benchmarks.sections import SECTIONS
 from benchmarks.summary import SUFFIX, Summary
 from benchmarks.worker import ROOT, WorkerError
-from benchmarks.workloads import WORKLOADS, Workload
+from benchmarks.workloads import SPECIAL_WORKLOADS, WORKLOADS, Workload
 
 RESULTS = ROOT / "benchmarks" / "results"
 PAGES = (ROOT / "docs" / "performance.md", ROOT / "benchmarks" / "README.md", ROOT / "README.md")
@@ -29,6 +29,8 @@ CUSTOM_SECTIONS = ("training", "forward", "row")
 SETTINGS = ("activation", "optimizer", "output", "dtype")
 ALL_BUT_SWEEP = tuple(name for name in SECTIONS if name != "sweep")
 CUSTOM_SECONDS = 1.0
+NAMED = WORKLOADS | SPECIAL_WORKLOADS
+NO_INSTRUCTION = "the processor, or FASTNN_ISA, allows no instruction for it"
 POSITIVE = click.IntRange(1)
 
 console = Console(width=None if sys.stdout.isatty() else 200, markup=False, highlight=False)
@@ -43,7 +45,7 @@ def parse_sizes(text: str) -> tuple[int, ...]:
 
 @click.command(epilog=f"Sections: {', '.join(SECTIONS)}.")
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)), metavar="[SECTION]...")
-@click.option("-w", "--workload", "names", multiple=True, type=click.Choice(list(WORKLOADS)))
+@click.option("-w", "--workload", "names", multiple=True, type=click.Choice(list(NAMED)))
 @click.option("-p", "--peer", "peers", multiple=True, type=click.Choice(list(PEERS)))
 @click.option("-r", "--rounds", type=POSITIVE, help="Default: 5, and 3 in the sweep.")
 @click.option("--sizes", type=parse_sizes, metavar="N,N,...", help="Time your own network.")
@@ -57,6 +59,7 @@ def parse_sizes(text: str) -> tuple[int, ...]:
 @click.option("--eager", is_flag=True, help="Leave out torch.compile, which is slow to start.")
 @click.option("--libraries", is_flag=True, help="Also show every library's figures.")
 @click.option("--results", type=Path, metavar="FOLDER", help="Default: benchmarks/results.")
+@click.option("--processor", metavar="NAME", help="For captions. Default: what the system says.")
 @click.option("--stored", is_flag=True, help="Show the stored results, and time nothing.")
 @click.option("--docs", is_flag=True, help="Write the stored results and the chart into the docs.")
 def main(**values) -> None:
@@ -64,8 +67,8 @@ def main(**values) -> None:
 
     Each library runs in its own process, in alternating rounds. Results are stored, a file a
     section; a run that leaves out peers or changes the workloads is stored only with --results.
-    With FASTNN_ISA set, fastnn and the peak use that instruction set, the peers still use their
-    best, and the files' names end in it.
+    With FASTNN_ISA set, fastnn and the peak use that instruction set, and the files' names end
+    in it. With avx2, the peers are held to it too, all but ONNX Runtime.
     """
     run = Run(SimpleNamespace(**values))
     default = CUSTOM_SECTIONS if run.options.sizes or run.settings else ALL_BUT_SWEEP
@@ -90,7 +93,7 @@ class Run:
         info = fastnn.build_info()
         self.instruction_set, self.threads = info["instruction_set"], info["threads"]
         self.peak = Peak(self.instruction_set, self.threads)
-        self.machine = describe_machine(self.instruction_set, self.threads)
+        self.machine = describe_machine(self.instruction_set, self.threads, options.processor)
         self.date = datetime.datetime.now().isoformat(timespec="seconds")
         self.failed = False
 
@@ -131,12 +134,15 @@ class Run:
         elif options.sizes:
             chosen = [workloads.custom(options.sizes, options.batch_size, CUSTOM_SECONDS)]
         else:
-            chosen = [WORKLOADS[n] for n in section.workloads if n in (options.names or WORKLOADS)]
+            chosen = [NAMED[n] for n in section.workloads if n in (options.names or NAMED)]
         return list(dict.fromkeys(replace(workload, **self.settings) for workload in chosen))
 
     def measure(self, section: str) -> Results:
         options, sweeps = self.options, section == "sweep"
         results = Results(section)
+        for precision in SECTIONS[section].precisions:
+            if not runs_here(precision):
+                click.echo(f"{section}: skipped {precision}: {NO_INSTRUCTION}", err=True)
         rounds = options.rounds or (3 if sweeps else 5)
         compile = not (options.eager or sweeps)
         with Arena(options.peers or PEERS, rounds, self.threads, sweeps, compile) as arena:
@@ -146,7 +152,7 @@ class Run:
                 for line in self.compare(arena, section, workload)
             ]
         for workload, line in measured:
-            line.peak = line.operations and self.peak.best[workload.dtype]
+            line.peak = line.operations and self.peak.best[line.precision or workload.dtype]
             line.machine, line.date = self.machine, self.date
             results.comparisons.append(line)
         self.store(results)
@@ -160,9 +166,9 @@ class Run:
         try:
             for line in SECTIONS[section].measure(arena, workload):
                 if line.operations:
-                    self.peak.measure(workload.dtype)
+                    self.peak.measure(line.precision or workload.dtype)
                 if line.rivals:
-                    click.echo(f"{section}: {line.name}: {report.ratio(line)}", err=True)
+                    click.echo(f"{section}: {report.case(line)}: {report.ratio(line)}", err=True)
                     yield line
         except WorkerError as error:
             click.echo(error, err=True)

@@ -4,19 +4,28 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import fastnn
 from benchmarks.results import Entry
 from benchmarks.worker import Entrant, FirstCall, Worker, WorkerError
-from benchmarks.workloads import Workload
+from benchmarks.workloads import PRECISIONS, Workload
 
 PEERS = {
     "jax": "JAX",
     "torch": "PyTorch",
     "sklearn": "scikit-learn",
     "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
     "numpy": "NumPy",
 }
+LIBRARIES_WITH = {"bfloat16": {"jax", "torch", "openvino"}, "int8": {"onnxruntime"}}
 # Ways of making a call that may beat the plain one.
-OTHER_FORMS = {("torch", "train"): ["compiled"], ("onnxruntime", "forward_row"): ["bound"]}
+OTHER_FORMS = {
+    ("torch", "train", ""): ["compiled"],
+    ("torch", "train", "bfloat16"): ["compiled"],
+    ("onnxruntime", "forward", ""): ["bound"],
+    ("onnxruntime", "forward", "int8"): ["static"],
+    ("onnxruntime", "forward_row", ""): ["bound"],
+}
 # An audition is short, so any setting this close to the fastest of all goes on to the rounds.
 CLOSE = 1.15
 # A setting this far behind the library's other one gets no second turn in the audition.
@@ -26,6 +35,23 @@ FAR, SLOW_PEER_SECONDS = 2, 0.4
 # Even the fastest peer gets fewer rows if one call would take longer than this.
 LONGEST_SECONDS = 3.6
 AUDITION_SECONDS = 0.05
+
+
+def runs_here(precision: str) -> bool:
+    """Without bfloat16 instructions, a library either emulates them or runs float32."""
+    return precision != "bfloat16" or precision in fastnn.build_info()["dot_products"]
+
+
+def rival_precisions(precision: str) -> list[str]:
+    """Those open to peers when fastnn uses `precision`: the dtype's, and any that is no lower."""
+    lower = PRECISIONS[1 : PRECISIONS.index(precision or "float32") + 1]
+    return ["", *filter(runs_here, lower)]
+
+
+def name_of(entrant: Entrant) -> str:
+    if entrant.library not in PEERS:
+        return "fastnn"
+    return " in ".join(filter(None, [PEERS[entrant.library], entrant.precision]))
 
 
 def setting_of(entrant: Entrant) -> str:
@@ -74,7 +100,7 @@ class Arena(contextlib.AbstractContextManager):
     def ask(self, method: str, entrant: Entrant, *arguments):
         key = entrant.library, entrant.threads
         if key not in self.workers or not self.workers[key].alive:
-            self.workers[key] = Worker(entrant.threads)
+            self.workers[key] = Worker(*key)
         try:
             return self.workers[key].ask(method, entrant, *arguments)
         except WorkerError as error:
@@ -97,23 +123,29 @@ class Arena(contextlib.AbstractContextManager):
             if worker.alive:
                 worker.ask("keep", list(entrants))
 
-    def audition(self, library: str, call: str, trial: Workload) -> dict[Entrant, float]:
+    def audition(self, peer: Entrant) -> dict[Entrant, float]:
         """Time one thread and all, then the library's other forms at the better count."""
-        plain = [Entrant(library, call, trial, threads) for threads in sorted({1, self.threads})]
+        plain = [replace(peer, threads=threads) for threads in sorted({1, self.threads})]
         times = {entrant: self.time(entrant) for entrant in plain}
         # A second turn each, so that one busy moment does not cost a peer its better setting.
         if max(times.values()) < HOPELESS * min(times.values()):
             times = {entrant: min(times[entrant], self.time(entrant)) for entrant in plain}
         best = min(times, key=times.get)
-        for form in OTHER_FORMS.get((library, call), []):
+        for form in OTHER_FORMS.get((peer.library, peer.call, peer.precision), []):
             if form != "compiled" or self.compile:
                 times[replace(best, form=form)] = self.time(replace(best, form=form))
         return times
 
-    def pick_peers(self, libraries: Iterable[str], call: str, workload: Workload) -> list[Entrant]:
+    def pick_peers(
+        self, libraries: Iterable[str], call: str, workload: Workload, precision: str = ""
+    ) -> list[Entrant]:
         """Each chosen library at its best, and any other setting that may prove fastest of all."""
         trial = workload.lasting(AUDITION_SECONDS) if call == "train" else workload
-        auditions = [self.audition(name, call, trial) for name in libraries if name in self.peers]
+        auditions = [
+            self.audition(Entrant(name, call, trial, precision=precision))
+            for name in libraries
+            if name in self.peers and name in LIBRARIES_WITH.get(precision, PEERS)
+        ]
         fastest = min((min(times.values()) for times in auditions), default=0.0)
         picked = []
         for times in auditions:
@@ -134,7 +166,7 @@ class Arena(contextlib.AbstractContextManager):
         entries = {}
         for entrant in entrants:
             first = self.prepare(entrant)
-            name = PEERS.get(entrant.library, "fastnn")
+            name = name_of(entrant)
             entries[entrant] = Entry(name, [], setting_of(entrant), first.score, first.peak_memory)
         for round_ in range(self.rounds):
             for entrant in reversed(entries) if round_ % 2 else entries:
@@ -144,14 +176,29 @@ class Arena(contextlib.AbstractContextManager):
 
     def against_peers(self, ours: Entrant, libraries: Iterable[str]) -> tuple[Entry, list[Entry]]:
         """Race `ours` against the same call in `libraries`; no rivals if none of them is chosen."""
-        peers = self.pick_peers(libraries, ours.call, ours.workload)
-        our_entry, *entries = self.race([ours, *peers])
-        for peer, entry in zip(peers, entries, strict=True):
-            entry.work = peer.workload.examples / ours.workload.examples
-            entry.our_score = our_entry.score
-            if peer.workload != ours.workload:
-                entry.our_score = self.prepare(replace(ours, workload=peer.workload)).score
-        return our_entry, best_of_each(entries)
+        return self.each_against_peers([ours], libraries)[0]
+
+    def each_against_peers(
+        self, ours: Sequence[Entrant], libraries: Iterable[str]
+    ) -> list[tuple[Entry, list[Entry]]]:
+        """The same for one call in several precisions, which share a race."""
+        call, workload = ours[0].call, ours[0].workload
+        precisions = dict.fromkeys(p for one in ours for p in rival_precisions(one.precision))
+        peers = [peer for p in precisions for peer in self.pick_peers(libraries, call, workload, p)]
+        entries = dict(zip([*ours, *peers], self.race([*ours, *peers]), strict=True))
+
+        def rival_of(one: Entrant, peer: Entrant) -> Entry:
+            score = entries[one].score
+            if peer.workload != workload:
+                score = self.prepare(replace(one, workload=peer.workload)).score
+            work = peer.workload.examples / workload.examples
+            return replace(entries[peer], work=work, our_score=score)
+
+        def rivals_of(one: Entrant) -> list[Entry]:
+            allowed = rival_precisions(one.precision)
+            return best_of_each(rival_of(one, peer) for peer in peers if peer.precision in allowed)
+
+        return [(entries[one], rivals_of(one)) for one in ours]
 
 
 def best_of_each(entries: Iterable[Entry]) -> list[Entry]:

@@ -8,7 +8,7 @@ import rich.box
 import rich.table
 
 from benchmarks.results import Comparison, Entry, Results
-from benchmarks.sections import TARGET
+from benchmarks.sections import SWEEP_TARGETS
 from benchmarks.summary import Summary
 
 PER_UNIT = {"µs": 1e6, "ms": 1e3, "MB": 1e-6}
@@ -64,6 +64,10 @@ def ratio(line: Comparison) -> str:
     return f"{number(line.ratio)}×" + (f" ({number(low)}–{number(high)})" if low < high else "")
 
 
+def case(line: Comparison) -> str:
+    return ": ".join(filter(None, [line.group, line.name]))
+
+
 def verdict(line: Comparison) -> str:
     return "met" if line.met else "missed" if line.learned else "missed: learned less"
 
@@ -73,17 +77,18 @@ def comparison_row(line: Comparison, with_memory: bool) -> dict[str, str]:
     score = "Loss" if line.least_score is None else "Accuracy"
     scores = rival.our_score is not None and f"{number(rival.our_score)} / {number(rival.score)}"
     memory = with_memory and rival.peak_memory and f"{megabytes(line.ours)} / {megabytes(rival)}"
+    target = f"{round(line.target, 2):,g}×"
+    target += f" or {line.sufficient_share:.0%} of peak" if or_share else ""
     return {
-        "Case": ": ".join(filter(None, [line.group, line.name])),
+        "Case": case(line),
         "fastnn": amount(line, line.ours),
         "Against": f"{amount(line, rival)}, {rival.name}",
         "Ratio (range)": ratio(line),
         "Of peak": percent(line.share_of_peak(line.ours)),
         f"{score}, ours / theirs": scores or "",
         "Peak MB, ours / theirs": memory or "",
-        "Target": f"{round(line.target, 2):,g}×"
-        + (f" or {line.sufficient_share:.0%} of peak" if or_share else ""),
-        "Result": verdict(line),
+        "Target": target if line.target else "",
+        "Result": verdict(line) if line.target else "",
     }
 
 
@@ -91,7 +96,7 @@ def comparisons_table(results: Results) -> Table:
     """One row for each target. The sweep's rows come worst first."""
     lines = results.comparisons
     if results.section == "sweep":
-        lines = sorted(lines, key=lambda line: (line.group != "training", line.ratio))
+        lines = sorted(lines, key=lambda line: (list(SWEEP_TARGETS).index(line.group), line.ratio))
     return Table([comparison_row(line, results.section == "training") for line in lines])
 
 
@@ -106,7 +111,7 @@ def libraries_table(results: Results) -> Table:
     return Table(
         [
             {
-                "Case": line.name if entry is line.ours else "",
+                "Case": case(line) if entry is line.ours else "",
                 "Library": entry.name,
                 "Setting": entry.setting,
                 "Time": amount(line, entry),
@@ -124,11 +129,12 @@ def libraries_table(results: Results) -> Table:
 
 
 def summary_table(summary: Summary) -> Table:
-    """The sweep's targets: never slower than a peer, and twice as fast in training on average."""
+    """The sweep's groups, each beside its targets."""
     rows = []
     for tally in summary.tallies:
-        trains = tally.call == "training"
-        met = tally.all_met and (tally.mean >= TARGET or not trains)
+        mean, least = SWEEP_TARGETS[tally.call]
+        targets = [least and f"none under {least}×", mean and f"mean {mean}×"]
+        met = tally.all_met and tally.mean >= (mean or 0) and tally.worst_ratio >= (least or 0)
         rows.append(
             {
                 "Call": tally.call,
@@ -137,8 +143,8 @@ def summary_table(summary: Summary) -> Table:
                 "Near the peak": str(len(tally.near_peak)),
                 "Slower than a peer": str(tally.slower),
                 "Worst": f"{number(tally.worst_ratio)}×: {tally.worst}",
-                "Target": f"none slower, mean {TARGET}×" if trains else "none slower",
-                "Result": "met" if met else "missed",
+                "Target": ", ".join(filter(None, targets)),
+                "Result": ("met" if met else "missed") if least else "",
             }
         )
     return Table(rows)

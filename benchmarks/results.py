@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-PACKAGES = ("numpy", "jax", "torch", "scikit-learn", "onnxruntime")
+PACKAGES = ("numpy", "jax", "torch", "scikit-learn", "onnxruntime", "openvino")
 # Two libraries shuffle differently, so their losses after the same work differ a little.
 LOSS_TOLERANCE, LOSS_FLOOR = 1.25, 0.01
 
@@ -43,6 +43,8 @@ class Comparison:
     unit: str = "µs"
     operations: int | None = None
     peak: float | None = None
+    # The operands' type, whose peak that is. Empty for the workload's dtype.
+    precision: str = ""
     # This share of the peak also meets the target, as long as no rival is faster.
     sufficient_share: float | None = None
     least_score: float | None = None
@@ -88,23 +90,32 @@ class Comparison:
         return self.learned and (self.ratio >= self.target or self.near_peak)
 
 
-def describe_machine(instruction_set: str, threads: int) -> str:
-    cpu = platform.processor() or platform.machine()
+def processor_name() -> str:
     with suppress(OSError, TypeError):
-        cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+        return re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    return platform.processor() or platform.machine()
+
+
+def describe_machine(instruction_set: str, threads: int, cpu: str | None) -> str:
     versions = [f"Python {platform.python_version()}"]
     for package in PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{package} {importlib.metadata.version(package)}")
     team = f"{threads} thread{'s' * (threads > 1)}"
-    return f"{cpu}, {team}, {instruction_set}; {', '.join(versions)}"
+    return f"{cpu or processor_name()}, {team}, {instruction_set}; {', '.join(versions)}"
 
 
 def describe_run(lines: list[Comparison], seed: int | None) -> str:
     """Where and when `lines`, which are all of one run, were measured."""
-    peak = max(line.peak or 0 for line in lines)
     facts = [lines[0].machine, lines[0].date.partition("T")[0]]
-    facts += [peak and f"peak {peak / 1e9:.0f} GFLOP/s", seed is not None and f"seed {seed}"]
+    peaks: dict[str, float] = {}
+    for line in lines:
+        if line.peak:
+            lower = line.precision in ("bfloat16", "int8")
+            unit = f"Gop/s in {line.precision}" if lower else "GFLOP/s"
+            peaks[unit] = max(line.peak, peaks.get(unit, 0))
+    facts += [f"peak {peak / 1e9:.0f} {unit}" for unit, peak in peaks.items()]
+    facts.append(seed is not None and f"seed {seed}")
     return "; ".join(filter(None, facts)) + "."
 
 
@@ -124,10 +135,11 @@ class Results:
             runs.setdefault((line.machine, line.date), []).append(line)
         if len(runs) == 1:
             return describe_run(self.comparisons, self.seed)
-        return "\n".join(
-            f"For {'; '.join(line.name for line in lines)} — {describe_run(lines, self.seed)}"
-            for lines in runs.values()
-        )
+        captions = []
+        for lines in runs.values():
+            names = "; ".join(dict.fromkeys(line.name for line in lines))
+            captions.append(f"For {names} — {describe_run(lines, self.seed)}")
+        return "\n".join(captions)
 
     def updated_with(self, newer: "Results") -> "Results":
         """These results with the lines that were timed again replaced, and the others untouched."""

@@ -1,57 +1,92 @@
 """What is compared with what, and the targets. Each function measures one workload."""
 
 import contextlib
+import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from benchmarks.arena import Arena, best_of_each
+from benchmarks.arena import Arena, best_of_each, runs_here
 from benchmarks.results import Comparison, Entry
 from benchmarks.worker import Entrant
-from benchmarks.workloads import RECIPE_FOR_98, WORKLOADS, Workload
+from benchmarks.workloads import PRECISIONS, RECIPE_FOR_98, WORKLOADS, Workload
 
 Lines = Iterator[Comparison]
 
 TRAINERS = ("jax", "torch", "sklearn")
-PREDICTORS = ("onnxruntime", "jax", "numpy")
+PREDICTORS = ("onnxruntime", "openvino", "jax", "numpy")
 TARGET = 2
 TRAINING_TARGETS = {"article": 15, "mnist": 3, "tabular": 3, "tiny": 3}
-ESTIMATOR_FIT_TARGETS = {"mnist": 4, "tabular": 10}
-TRAINING_SHARE, FORWARD_SHARE = 0.85, 0.80
-FORWARD_ROWS = 10_000
+ESTIMATOR_FIT_TARGETS = {"mnist": 7, "tabular": 10}
+TRAINING_SHARE, BFLOAT16_SHARE, FORWARD_SHARE = 0.85, 0.75, 0.80
+# For each group of the sweep: the least geometric mean, and the least ratio of any case.
+SWEEP_TARGETS = {
+    "training": (2.5, 1.25),
+    "prediction": (None, 1),
+    "prediction under 32 rows": (None, None),
+    "frozen in float32": (1.3, 1),
+    "frozen in bfloat16": (1.5, 1),
+    "frozen in int8": (2, 1),
+}
+FEW_ROWS = 32
 SINGLE_ROWS = 512
 # What a call may use for batches and blocks, whatever the size of its input.
 BUFFER_BYTES = 8e6
 
 
 def training(arena: Arena, workload: Workload) -> Lines:
+    # Held to AVX2, every workload has the general target.
+    targets = {} if os.environ.get("FASTNN_ISA") == "avx2" else TRAINING_TARGETS
     yield Comparison(
         workload.name,
         *arena.against_peers(Entrant("fastnn", "train", workload), TRAINERS),
-        target=TRAINING_TARGETS.get(workload.name, TARGET),
+        target=targets.get(workload.name, TARGET),
         operations=workload.training_operations,
-        sufficient_share=None if workload.name in TRAINING_TARGETS else TRAINING_SHARE,
+        sufficient_share=None if workload.name in targets else TRAINING_SHARE,
     )
 
 
-def forward(arena: Arena, workload: Workload, rows: int = FORWARD_ROWS) -> Lines:
-    yield Comparison(
-        workload.name,
-        *arena.against_peers(
-            Entrant("fastnn", "forward", replace(workload, rows=rows)), PREDICTORS
-        ),
-        target=TARGET,
-        operations=workload.forward_operations,
-        sufficient_share=FORWARD_SHARE,
-    )
+def bfloat16(arena: Arena, workload: Workload) -> Lines:
+    if runs_here("bfloat16") and workload.dtype == "float32":
+        ours = Entrant("fastnn", "train", workload, precision="bfloat16")
+        yield Comparison(
+            workload.name,
+            *arena.against_peers(ours, TRAINERS),
+            target=TARGET,
+            operations=workload.training_operations,
+            precision="bfloat16",
+            sufficient_share=BFLOAT16_SHARE,
+        )
+
+
+def predictions(
+    arena: Arena, call: str, workload: Workload, precisions: Iterable[str], peers: Iterable[str]
+) -> Lines:
+    """The live model and then each frozen one, with the target of being no slower."""
+    if workload.dtype == "float64":
+        # Frozen models and OpenVINO have no float64.
+        precisions, peers = [], [peer for peer in peers if peer != "openvino"]
+    precisions = ["", *filter(runs_here, precisions)]
+    ours = [Entrant("fastnn", call, workload, precision=precision) for precision in precisions]
+    for precision, entries in zip(precisions, arena.each_against_peers(ours, peers), strict=True):
+        group = precision and f"frozen in {precision}"
+        yield Comparison(workload.name, *entries, target=1, precision=precision, group=group)
+
+
+def forward(arena: Arena, workload: Workload) -> Lines:
+    workload = replace(workload, rows=workload.predicted_rows)
+    for line in predictions(arena, "forward", workload, PRECISIONS, PREDICTORS):
+        line.operations, line.sufficient_share = workload.forward_operations, FORWARD_SHARE
+        yield line if line.precision else replace(line, target=TARGET)
 
 
 def one_row(arena: Arena, workload: Workload) -> Lines:
-    ours = Entrant("fastnn", "forward_row", replace(workload, rows=SINGLE_ROWS))
-    yield Comparison(workload.name, *arena.against_peers(ours, ["onnxruntime", "numpy"]), target=5)
+    workload = replace(workload, rows=SINGLE_ROWS)
+    for line in predictions(arena, "forward_row", workload, ["float32"], ["onnxruntime", "numpy"]):
+        yield replace(line, target=8 if line.precision else 5)
 
 
 def article(arena: Arena, workload: Workload) -> Lines:
@@ -73,6 +108,10 @@ def article(arena: Arena, workload: Workload) -> Lines:
 
 
 def estimators(arena: Arena, workload: Workload) -> Lines:
+    if workload.name == "iris":
+        entries = arena.against_peers(Entrant("fastnn_sklearn", "lbfgs", workload), ["sklearn"])
+        yield Comparison("iris: fit with lbfgs", *entries, target=4, unit="ms")
+        return
     few = replace(workload, rows=SINGLE_ROWS, epochs=1)
     for name, call, work, target in [
         ("fit, per example", "train", workload, ESTIMATOR_FIT_TARGETS[workload.name]),
@@ -122,6 +161,41 @@ def against_itself(
     return Comparison(f"{ours.workload.name}: {name}", our_entry, [rival], 1 / slowdown)
 
 
+def lazy_adam(arena: Arena, workload: Workload) -> Lines:
+    pair = (Entrant("fastnn", "train", replace(workload, optimizer=o)) for o in ("lazy", "sgd"))
+    yield against_itself(arena, "lazy Adam", *pair, "plain SGD", 3)
+
+
+def own_loss(arena: Arena, workload: Workload) -> Lines:
+    for call in "step", "input_gradients":
+        entries = arena.against_peers(Entrant("fastnn", call, workload), ["torch"])
+        yield Comparison(f"{workload.name}: {call}, {workload.batch_size} rows", *entries, 10)
+
+
+def smooth_activations(arena: Arena, workload: Workload) -> Lines:
+    relu = Entrant("fastnn", "train", replace(workload, epochs=2))
+    for name in "SiLU", "GELU":
+        smooth = replace(relu, workload=replace(relu.workload, activation=name.lower()))
+        yield against_itself(arena, name, smooth, relu, "ReLU", 1.15)
+
+
+def distortion(arena: Arena, workload: Workload) -> Lines:
+    pair = (Entrant("fastnn", "train_on_images", workload, form=f) for f in ("distorted", ""))
+    yield against_itself(arena, "distorted", *pair, "plain", 1.35)
+
+
+FEATURES = {
+    "sparse": lazy_adam,
+    "policy": own_loss,
+    "medium": smooth_activations,
+    "digits": distortion,
+}
+
+
+def features(arena: Arena, workload: Workload) -> Lines:
+    return FEATURES[workload.name](arena, workload)
+
+
 def scaling(arena: Arena, workload: Workload) -> Lines:
     tenth = workload.rows // 10
     large = replace(workload, batch_size=min(workload.batch_size, tenth), epochs=3)
@@ -145,7 +219,7 @@ def busy_process() -> Iterator[None]:
 def threads(arena: Arena, workload: Workload) -> Lines:
     for name, call, work in [
         ("fit", "train", workload.lasting(0.15)),
-        ("forward", "forward", replace(workload, rows=FORWARD_ROWS)),
+        ("forward", "forward", replace(workload, rows=workload.predicted_rows)),
     ]:
         pair = [Entrant("fastnn", call, work, count) for count in (None, 1)]
         yield against_itself(arena, f"{name}, idle", *pair, "one thread", 1.1)
@@ -155,13 +229,16 @@ def threads(arena: Arena, workload: Workload) -> Lines:
 
 
 def sweep(arena: Arena, workload: Workload) -> Lines:
-    name = workload.describe()
+    def in_group(line: Comparison, group: str, details: str) -> Comparison:
+        name, least = f"{workload.describe()}, {details}", SWEEP_TARGETS[group][1]
+        return replace(line, name=name, target=least or 0, group=group)
+
     for line in training(arena, workload):
-        details = f"{workload.optimizer}, batch {workload.batch_size}"
-        yield replace(line, name=f"{name}, {details}", target=1, group="training")
-    for line in forward(arena, workload, rows=workload.batch_size):
-        rows = f"batch {workload.batch_size}"
-        yield replace(line, name=f"{name}, {rows}", target=1, group="prediction")
+        yield in_group(line, "training", f"{workload.optimizer}, batch {workload.batch_size}")
+    rows = workload.predicted_rows
+    live = "prediction" if rows >= FEW_ROWS else f"prediction under {FEW_ROWS} rows"
+    for line in forward(arena, workload):
+        yield in_group(line, line.group or live, f"batch {rows}")
 
 
 @dataclass(frozen=True)
@@ -170,19 +247,28 @@ class Section:
     measure: Callable[[Arena, Workload], Lines]
     workloads: tuple[str, ...] = tuple(WORKLOADS)
     any_shape: bool = True
+    precisions: tuple[str, ...] = ()
 
 
 SMALL = ("article", "mnist", "tabular")
 SECTIONS = {
     "training": Section("MLP.fit, per example", training),
-    "forward": Section("MLP.forward on 10,000 rows, per row", forward),
-    "row": Section("MLP.forward on one row", one_row, SMALL),
+    "bfloat16": Section(
+        "MLP.fit in bfloat16, per example", bfloat16, ("medium", "wide"), precisions=("bfloat16",)
+    ),
+    "forward": Section("Prediction of 10,000 rows, per row", forward, precisions=PRECISIONS),
+    "row": Section("Prediction of one row", one_row, SMALL),
+    "features": Section("What features cost", features, tuple(FEATURES), any_shape=False),
     "article": Section("NeuralNet.train, per example", article, ("article",), any_shape=False),
-    "estimators": Section("The estimators", estimators, ("mnist", "tabular"), any_shape=False),
+    "estimators": Section(
+        "The estimators", estimators, ("mnist", "tabular", "iris"), any_shape=False
+    ),
     "accuracy": Section("Time to 98% on MNIST", accuracy, ("mnist",), any_shape=False),
     "import": Section("Import time", start_up, ("tiny",), any_shape=False),
     "memory": Section("Memory that a call adds", memory, ("mnist",)),
     "scaling": Section("More rows and later epochs, per example", scaling),
     "threads": Section("The default thread count, per example", threads),
-    "sweep": Section("Shapes drawn at random, per example", sweep, (), any_shape=False),
+    "sweep": Section(
+        "Shapes drawn at random, per example", sweep, (), any_shape=False, precisions=PRECISIONS
+    ),
 }

@@ -27,6 +27,17 @@ ROOT = Path(__file__).parent.parent
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
 # Some containers set these, and they tie NumPy to the kernels of an older CPU.
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+# By default glibc maps and unmaps large tensors in every step, which can double PyTorch's time.
+KEEP_MEMORY = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], "1000000000")
+# ONNX Runtime has no such switch.
+HELD_TO_AVX2 = {
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,8 @@ class Entrant:
     workload: Workload
     threads: int | None = None  # None leaves the choice to the library.
     form: str = ""
+    # Of the products, where it is not left to the dtype. fastnn predicts with a model frozen in it.
+    precision: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,19 +66,27 @@ class WorkerError(RuntimeError):
     """A library raised, or its process died."""
 
 
+def environment_of(library: str, threads: int | None) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
+    if threads:
+        environment |= dict.fromkeys(THREAD_VARIABLES, str(threads))
+    if library == "torch":
+        environment |= KEEP_MEMORY
+    if os.environ.get("FASTNN_ISA") == "avx2":
+        environment |= HELD_TO_AVX2
+    return environment | {"JAX_PLATFORMS": "cpu"}
+
+
 class Worker:
     """The parent's end: `ask(name, ...)` calls that method of the `Server` in the child."""
 
-    def __init__(self, threads: int | None) -> None:
-        environment = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
-        if threads:
-            environment |= dict.fromkeys(THREAD_VARIABLES, str(threads))
+    def __init__(self, library: str, threads: int | None) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-c", "from benchmarks.worker import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=ROOT,
-            env=environment | {"JAX_PLATFORMS": "cpu"},
+            env=environment_of(library, threads),
             # The system hangs up on a stopped group whose parent dies, so none is left behind.
             process_group=0,
         )
@@ -118,7 +139,7 @@ class Server:
 
     def prepare(self, entrant: Entrant) -> FirstCall:
         module = importlib.import_module(f"benchmarks.libraries.{entrant.library}")
-        options = {"form": entrant.form} if entrant.form else {}
+        options = {key: value for key in ("form", "precision") if (value := getattr(entrant, key))}
         job = self.jobs[entrant] = getattr(module, entrant.call)(entrant.workload, **options)
         state = job.start()
         before = reset_peak_memory()

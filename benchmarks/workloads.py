@@ -12,6 +12,7 @@ import numpy as np
 ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu", "leaky_relu")
 OPTIMIZERS = ("sgd", "momentum", "adam")
 DTYPES = ("float32", "float64")
+PRECISIONS = ("float32", "bfloat16", "int8")
 LOSS_OF_OUTPUT = {
     "softmax": "cross_entropy",
     "sigmoid": "squared_error",
@@ -20,6 +21,7 @@ LOSS_OF_OUTPUT = {
 MOMENTUM = 0.9
 LEAK = 0.01
 SCORED_ROWS = 2000
+CALIBRATION_ROWS = 256
 NO_MNIST = "set FASTNN_TEST_DATA to a folder that holds mnist/"
 
 
@@ -39,6 +41,9 @@ class Workload:
     epochs: int = 10
     dtype: str = "float32"
     mnist: bool = False
+    # The most non-zeros in a row of sparse inputs; None for dense ones.
+    non_zeros: int | None = None
+    predicted_rows: int = 10_000
 
     @property
     def loss(self) -> str:
@@ -104,6 +109,16 @@ WORKLOADS = {
 RECIPE_FOR_98 = replace(
     WORKLOADS["mnist"], sizes=(784, 256, 10), learning_rate=0.005, cosine=True, epochs=5
 )
+# Each of these serves one comparison.
+SPECIAL_WORKLOADS = {
+    workload.name: workload
+    for workload in [
+        Workload("sparse", (50_000, 100, 20), 200, 20_000, epochs=5, non_zeros=100),
+        Workload("policy", (4, 64, 64, 2), 32, 6400, output="identity"),
+        Workload("digits", (784, 256, 256, 10), 256, 60_000, epochs=2, mnist=True),
+        Workload("iris", (4, 100, 3), 150, 150, epochs=200, dtype="float64"),
+    ]
+}
 
 
 def custom(sizes: tuple[int, ...], batch_size: int, seconds: float, **settings) -> Workload:
@@ -115,8 +130,9 @@ def custom(sizes: tuple[int, ...], batch_size: int, seconds: float, **settings) 
 def draw_shapes(count: int, seed: int) -> list[Workload]:
     """`count` networks with log-uniform widths and batches, each in both dtypes."""
     rng = np.random.default_rng(seed)
+    (rng_of_rows,) = rng.spawn(1)
 
-    def log_uniform(low: int, high: int) -> int:
+    def log_uniform(low: int, high: int, rng: np.random.Generator = rng) -> int:
         return round(math.exp(rng.uniform(math.log(low), math.log(high))))
 
     drawn = []
@@ -132,6 +148,7 @@ def draw_shapes(count: int, seed: int) -> list[Workload]:
             # Low enough that the widest linear network does not diverge on batches of one.
             learning_rate=1e-5,
             epochs=3,
+            predicted_rows=log_uniform(1, 10_000, rng_of_rows),
         )
         drawn += [replace(workload, dtype=dtype) for dtype in DTYPES]
     return drawn
@@ -156,6 +173,20 @@ def read_mnist(part: str) -> tuple[np.ndarray, np.ndarray]:
     return images.reshape(len(images), -1), labels.astype(np.int64)
 
 
+def normal_rows(workload: Workload, rng: np.random.Generator) -> np.ndarray:
+    return rng.standard_normal((workload.rows, workload.sizes[0]), workload.dtype)
+
+
+def sparse_rows(workload: Workload, rng: np.random.Generator):
+    """Ones in columns drawn uniformly, so that few rows of a batch share a weight."""
+    from scipy.sparse import csr_array
+
+    rows = np.repeat(np.arange(workload.rows), workload.non_zeros)
+    columns = rng.integers(workload.sizes[0], size=len(rows))
+    ones = np.ones(len(rows), workload.dtype)
+    return csr_array((ones, (rows, columns)), (workload.rows, workload.sizes[0]))
+
+
 def load_data(workload: Workload, part: str = "train") -> tuple[np.ndarray, np.ndarray]:
     """Inputs, with labels for a softmax and a matrix of targets otherwise."""
     n_inputs, n_outputs, dtype = workload.sizes[0], workload.sizes[-1], np.dtype(workload.dtype)
@@ -166,9 +197,13 @@ def load_data(workload: Workload, part: str = "train") -> tuple[np.ndarray, np.n
     # A random linear teacher gives the network something to learn, so that losses can be compared.
     rng = np.random.default_rng(0)
     teacher = rng.standard_normal((n_inputs, n_outputs), dtype) / math.sqrt(n_inputs)
-    X = rng.standard_normal((workload.rows, n_inputs), dtype)
+    X = (sparse_rows if workload.non_zeros else normal_rows)(workload, rng)
     scores = X @ teacher
     return X, scores.argmax(axis=1) if workload.output == "softmax" else np.tanh(scores)
+
+
+def calibration_rows(workload: Workload) -> np.ndarray:
+    return load_data(replace(workload, rows=CALIBRATION_ROWS))[0]
 
 
 def initial_layers(workload: Workload) -> list[tuple[np.ndarray, np.ndarray]]:

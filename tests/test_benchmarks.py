@@ -5,11 +5,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import fastnn
 from benchmarks import __main__ as command
-from benchmarks import report, workloads
+from benchmarks import arena, peak, report, sections, worker, workloads
 from benchmarks.arena import Arena
 from benchmarks.results import Comparison, Entry, Results
 from benchmarks.summary import Summary
@@ -46,6 +48,8 @@ def test_the_sweep_follows_its_seed_and_covers_every_setting():
     assert drawn == workloads.draw_shapes(30, seed=1) != workloads.draw_shapes(30, seed=2)
     assert len({(w.activation, w.optimizer, w.dtype) for w in drawn}) == 5 * 3 * 2
     assert all(3 <= min(w.sizes) <= max(w.sizes) <= 2000 and w.batch_size <= 1024 for w in drawn)
+    rows = [w.predicted_rows for w in drawn]
+    assert 1 <= min(rows) < 10 < 1024 < max(rows) <= 10_000
 
 
 def test_the_ratio_is_of_medians_against_the_fastest_rival():
@@ -70,8 +74,8 @@ def test_the_sweeps_mean_gives_no_credit_for_being_near_the_peak():
     ]
     summary = Summary.of(Results("sweep", 7, lines))
     assert report.summary_table(summary).markdown().splitlines()[2:] == [
-        "| training | 2 | 1.50× | 1 | 0 | 1.12×: large | none slower, mean 2× | missed |",
-        "| prediction | 1 | 0.500× | 0 | 1 | 0.500×: narrow | none slower | missed |",
+        "| training | 2 | 1.50× | 1 | 0 | 1.12×: large | none under 1.25×, mean 2.5× | missed |",
+        "| prediction | 1 | 0.500× | 0 | 1 | 0.500×: narrow | none under 1× | missed |",
     ]
     assert report.near_peak_table(summary).markdown().splitlines()[2:] == [
         "| training | large | 90% |",
@@ -172,11 +176,11 @@ def test_a_brief_table_leaves_out_losses_and_memory():
 def test_workers_are_stopped_between_turns_and_end_with_the_arena(monkeypatch):
     monkeypatch.setenv("OPENBLAS_L2_SIZE", "512")
     entrant = Entrant("numpy", "forward", replace(WORKLOADS["tiny"], rows=10), threads=1)
-    with Arena([], 1, 1, brief=True, compile=False) as arena:
+    with Arena([], 1, 1, brief=True, compile=False) as ring:
         with pytest.raises(WorkerError, match="no attribute 'fly'"):
-            arena.prepare(replace(entrant, call="fly"))
-        assert arena.prepare(entrant).score > 0
-        process = arena.workers["numpy", 1].process
+            ring.prepare(replace(entrant, call="fly"))
+        assert ring.prepare(entrant).score > 0
+        process = ring.workers["numpy", 1].process
         assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
         environment = Path(f"/proc/{process.pid}/environ").read_text()
         assert "OMP_NUM_THREADS=1" in environment
@@ -205,3 +209,66 @@ def test_mnist_is_skipped_with_a_reason(tmp_path, monkeypatch):
     monkeypatch.delenv("FASTNN_TEST_DATA", raising=False)
     result = CliRunner().invoke(command.main, ["accuracy", f"--results={tmp_path}"])
     assert (result.exit_code, "set FASTNN_TEST_DATA" in result.output) == (0, True)
+
+
+def have_dot_products(monkeypatch, *types):
+    info = fastnn.build_info() | {"dot_products": list(types)}
+    monkeypatch.setattr(fastnn, "build_info", lambda: info)
+
+
+def test_bfloat16_is_skipped_with_a_reason(tmp_path, monkeypatch):
+    have_dot_products(monkeypatch)
+    result = CliRunner().invoke(command.main, ["bfloat16", f"--results={tmp_path}"])
+    assert (result.exit_code, "skipped bfloat16: the processor" in result.output) == (0, True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_each_model_meets_the_peers_of_its_own_precision_and_above(has_bfloat16, monkeypatch):
+    have_dot_products(monkeypatch, *["bfloat16"] * has_bfloat16)
+    monkeypatch.setattr(Arena, "prepare", lambda *_: worker.FirstCall(1.0, None, None))
+    monkeypatch.setattr(Arena, "time", lambda *_: 1.0)
+    ring = Arena(arena.PEERS, 1, 1, brief=True, compile=False)
+
+    def rivals(workload):
+        lines = sections.forward(ring, workload)
+        return {line.precision: {rival.name for rival in line.rivals} for line in lines}
+
+    plain = {"ONNX Runtime", "OpenVINO", "JAX", "NumPy"}
+    narrow = plain | {"OpenVINO in bfloat16", "JAX in bfloat16"} if has_bfloat16 else plain
+    expected = {"": plain, "float32": plain, "int8": narrow | {"ONNX Runtime in int8"}}
+    assert rivals(WORKLOADS["tiny"]) == expected | ({"bfloat16": narrow} if has_bfloat16 else {})
+    assert rivals(replace(WORKLOADS["tiny"], dtype="float64")) == {"": plain - {"OpenVINO"}}
+
+
+@pytest.mark.parametrize("form", ["", "static"])
+def test_onnx_runtimes_int8_is_quantised_and_predicts_the_same(form):
+    pytest.importorskip("onnxruntime.quantization")
+    from benchmarks.libraries import onnxruntime as runtime
+
+    workload = replace(WORKLOADS["tabular"], rows=50)
+    exact, rounded = runtime.forward(workload), runtime.forward(workload, form, "int8")
+    assert 0 < np.abs(exact.run(None) - rounded.run(None)).mean() < 0.02
+
+
+def test_peers_are_held_to_avx2_only_when_fastnn_is(monkeypatch):
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA", raising=False)
+    for limit, expected in {"avx2": "AVX2", "avx512": None}.items():
+        monkeypatch.setenv("FASTNN_ISA", limit)
+        assert worker.environment_of("torch", 1).get("ONEDNN_MAX_CPU_ISA") == expected
+
+
+@pytest.mark.parametrize("operand", peak.SUMS)
+def test_the_peak_of_each_type_counts_a_multiply_and_an_add_for_each_operand(operand):
+    instruction_set = fastnn.build_info()["instruction_set"]
+    loop, operations = peak.build_loop(instruction_set, operand)
+    assert np.isfinite(loop(10, 0.5, 1.0))
+    runs_in = peak.choose_step(instruction_set, operand)[0]
+    factor = {"float64": 0.5, "float32": 1, "bfloat16": 2, "int8": 4}[runs_in]
+    assert operations == factor * peak.build_loop(instruction_set, "float32")[1]
+
+
+def test_a_caption_gives_the_peak_of_each_type():
+    lines = [comparison(1, 2, **OLD), comparison(1, 2, **OLD | {"peak": 2e12}, precision="int8")]
+    caption = Results("forward", None, lines).caption
+    assert caption == "Old; 2020-01-01; peak 500 GFLOP/s; peak 2000 Gop/s in int8."

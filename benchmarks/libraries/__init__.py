@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.workloads import SCORED_ROWS, Workload, mean_loss
+from benchmarks.workloads import SCORED_ROWS, Workload, load_data, mean_loss
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,12 @@ def call_job(function: Callable, arguments: Sequence) -> Job:
             function(argument)
 
     return Job(run, len(arguments))
+
+
+def batches_job(workload: Workload, function: Callable, convert: Callable = np.asarray) -> Job:
+    """Time `function(X, d_outputs)` on each batch. The targets stand in for a loss's gradient."""
+    X, y = (map(convert, np.split(a, workload.steps_per_epoch)) for a in load_data(workload))
+    return call_job(lambda batch: function(*batch), list(zip(X, y, strict=True)))
 
 
 def import_job(module: str) -> Job:

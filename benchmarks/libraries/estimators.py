@@ -4,10 +4,11 @@ import warnings
 from types import ModuleType
 
 import numpy as np
+from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.libraries import Job, call_job, training_job
-from benchmarks.workloads import MOMENTUM, Workload, load_data
+from benchmarks.workloads import MOMENTUM, Workload, load_data, mean_loss
 
 warnings.simplefilter("ignore", ConvergenceWarning)
 
@@ -55,6 +56,19 @@ def fit(module: ModuleType, workload: Workload) -> Job:
         return getattr(estimator, "predict_proba", estimator.predict)(X)
 
     return training_job(workload, X, y, lambda: make_estimator(module, workload), run, predict)
+
+
+def lbfgs(module: ModuleType, workload: Workload) -> Job:
+    """A whole fit on Fisher's irises, with the estimator's defaults."""
+    X, y = load_iris(return_X_y=True)
+    return Job(
+        lambda estimator: estimator.fit(X, y),
+        1,
+        lambda: module.MLPClassifier(
+            workload.sizes[1:-1], solver="lbfgs", max_iter=workload.epochs, random_state=0
+        ),
+        lambda estimator: mean_loss(workload, estimator.predict_proba(X), y),
+    )
 
 
 def predict_row(module: ModuleType, workload: Workload) -> Job:

@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 import fastnn
-from benchmarks.libraries import Job, call_job, forward_job, import_job, training_job
+from benchmarks.libraries import Job, batches_job, call_job, forward_job, import_job, training_job
 from benchmarks.workloads import (
     MOMENTUM,
     Workload,
     accuracy_on_test_set,
+    calibration_rows,
     initial_layers,
     load_data,
+    read_mnist,
 )
 
 
@@ -27,16 +29,21 @@ def make_model(workload: Workload) -> fastnn.MLP:
     return model
 
 
-def fit(workload: Workload, model: fastnn.MLP, X, y) -> fastnn.MLP:
-    if workload.optimizer == "adam":
-        optimizer = fastnn.Adam(workload.learning_rate)
-    else:
-        momentum = MOMENTUM if workload.optimizer == "momentum" else 0.0
-        optimizer = fastnn.SGD(workload.learning_rate, momentum)
-    schedule = "cosine" if workload.cosine else "constant"
-    model.fit(
-        X, y, workload.epochs, workload.batch_size, optimizer, workload.shuffle, schedule=schedule
-    )
+def make_predictor(workload: Workload, precision: str) -> fastnn.MLP | fastnn.FrozenMLP:
+    model = make_model(workload)
+    return model.freeze(precision, calibration_rows(workload)) if precision else model
+
+
+def make_optimizer(workload: Workload) -> fastnn.Adam | fastnn.SGD:
+    if workload.optimizer in ("adam", "lazy"):
+        return fastnn.Adam(workload.learning_rate, lazy=workload.optimizer == "lazy")
+    return fastnn.SGD(workload.learning_rate, MOMENTUM if workload.optimizer == "momentum" else 0.0)
+
+
+def fit(workload: Workload, model: fastnn.MLP, X, y, **options) -> fastnn.MLP:
+    optimizer = make_optimizer(workload)
+    options["schedule"] = "cosine" if workload.cosine else "constant"
+    model.fit(X, y, workload.epochs, workload.batch_size, optimizer, workload.shuffle, **options)
     return model
 
 
@@ -52,7 +59,7 @@ def stored_as(X: np.ndarray, form: str) -> np.ndarray:
     return (X * 255).astype(form) if form == "uint8" else X.astype(form or X.dtype, copy=False)
 
 
-def train(workload: Workload, form: str = "") -> Job:
+def train(workload: Workload, form: str = "", precision: str = "float32") -> Job:
     X, y = load_data(workload)
     X = stored_as(X, form)
     return training_job(
@@ -60,9 +67,33 @@ def train(workload: Workload, form: str = "") -> Job:
         X,
         y,
         start=lambda: make_model(workload),
-        fit=lambda model: fit(workload, model, X, y),
+        fit=lambda model: fit(workload, model, X, y, precision=precision),
         forward=lambda model, X: model.forward(X),
     )
+
+
+def train_on_images(workload: Workload, form: str = "") -> Job:
+    """On MNIST's own bytes, as distortions are used."""
+    X, y = read_mnist("train")
+    distortion = fastnn.Distortion() if form == "distorted" else None
+
+    def start() -> fastnn.MLP:
+        model = make_model(workload)
+        model.input_scaling, model.image_shape = fastnn.Scaling(scale=255), (28, 28)
+        return model
+
+    return Job(
+        lambda model: fit(workload, model, X, y, distortion=distortion), workload.examples, start
+    )
+
+
+def step(workload: Workload) -> Job:
+    model, optimizer = make_model(workload), make_optimizer(workload)
+    return batches_job(workload, lambda X, d_outputs: model.step(X, d_outputs, optimizer))
+
+
+def input_gradients(workload: Workload) -> Job:
+    return batches_job(workload, make_model(workload).input_gradients)
 
 
 def last_epoch(workload: Workload) -> Job:
@@ -79,13 +110,13 @@ def train_to_accuracy(workload: Workload) -> Job:
     )
 
 
-def forward(workload: Workload, form: str = "") -> Job:
+def forward(workload: Workload, form: str = "", precision: str = "") -> Job:
     X, y = load_data(workload)
-    return forward_job(workload, make_model(workload).forward, stored_as(X, form), y)
+    return forward_job(workload, make_predictor(workload, precision).forward, stored_as(X, form), y)
 
 
-def forward_row(workload: Workload) -> Job:
-    return call_job(make_model(workload).forward, list(load_data(workload)[0]))
+def forward_row(workload: Workload, precision: str = "") -> Job:
+    return call_job(make_predictor(workload, precision).forward, list(load_data(workload)[0]))
 
 
 def start_up(_: Workload) -> Job:

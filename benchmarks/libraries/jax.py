@@ -31,22 +31,28 @@ FUNCTIONS = {
 jit = functools.partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
 
-def logits(workload: Workload, layers, X):
+def product(X, weights, precision: str):
+    if not precision:
+        return X @ weights
+    return jnp.dot(X.astype(precision), weights.astype(precision), preferred_element_type="float32")
+
+
+def logits(workload: Workload, precision: str, layers, X):
     for weights, biases in layers[:-1]:
-        X = FUNCTIONS[workload.activation](X @ weights + biases)
+        X = FUNCTIONS[workload.activation](product(X, weights, precision) + biases)
     weights, biases = layers[-1]
-    return X @ weights + biases
+    return product(X, weights, precision) + biases
 
 
-def outputs(workload: Workload, layers, X):
-    return FUNCTIONS[workload.output](logits(workload, layers, X))
+def outputs(workload: Workload, precision: str, layers, X):
+    return FUNCTIONS[workload.output](logits(workload, precision, layers, X))
 
 
-def loss(workload: Workload, layers, X, y):
+def loss(workload: Workload, precision: str, layers, X, y):
     if workload.output == "softmax":
-        z = logits(workload, layers, X)
+        z = logits(workload, precision, layers, X)
         return optax.softmax_cross_entropy_with_integer_labels(z, y).mean()
-    return jnp.square(outputs(workload, layers, X) - y).sum() / len(X)
+    return jnp.square(outputs(workload, precision, layers, X) - y).sum() / len(X)
 
 
 def predict(workload: Workload, layers, X) -> np.ndarray:
@@ -63,12 +69,12 @@ def make_optimizer(workload: Workload) -> optax.GradientTransformation:
     return optax.sgd(rate, MOMENTUM if workload.optimizer == "momentum" else None)
 
 
-def make_epoch(workload: Workload, optimizer: optax.GradientTransformation):
+def make_epoch(workload: Workload, precision: str, optimizer: optax.GradientTransformation):
     def epoch(state, X, y, batches):
         def step(state, rows):
             layers, moments = state
             batch = (X[rows], y[rows]) if workload.shuffle else (X, y)
-            gradients = jax.grad(functools.partial(loss, workload))(layers, *batch)
+            gradients = jax.grad(functools.partial(loss, workload, precision))(layers, *batch)
             updates, moments = optimizer.update(gradients, moments)
             return (optax.apply_updates(layers, updates), moments), None
 
@@ -77,12 +83,12 @@ def make_epoch(workload: Workload, optimizer: optax.GradientTransformation):
     return epoch
 
 
-def train(workload: Workload) -> Job:
+def train(workload: Workload, precision: str = "") -> Job:
     jax.config.update("jax_enable_x64", workload.dtype == "float64")
     X, y = load_data(workload)
     X, targets = jax.device_put((X, y))
     optimizer = make_optimizer(workload)
-    epoch = jit(make_epoch(workload, optimizer), donate_argnums=0)
+    epoch = jit(make_epoch(workload, precision, optimizer), donate_argnums=0)
     layers = initial_layers(workload)
     moments = jax.eval_shape(optimizer.init, layers)
     rng = np.random.default_rng(0)
@@ -110,9 +116,10 @@ def train_to_accuracy(workload: Workload) -> Job:
     return replace(train(workload), units=1, score=score)
 
 
-def forward(workload: Workload) -> Job:
+def forward(workload: Workload, precision: str = "") -> Job:
     jax.config.update("jax_enable_x64", workload.dtype == "float64")
     X, y = load_data(workload)
     layers = jax.device_put(initial_layers(workload))
-    compiled = jit(functools.partial(outputs, workload))
+    layers = [(weights.astype(precision or weights.dtype), biases) for weights, biases in layers]
+    compiled = jit(functools.partial(outputs, workload, precision))
     return forward_job(workload, lambda X: np.asarray(compiled(layers, X)), jax.device_put(X), y)

@@ -5,7 +5,7 @@ import functools
 import torch
 from torch.nn import functional
 
-from benchmarks.libraries import Job, training_job
+from benchmarks.libraries import Job, batches_job, training_job
 from benchmarks.workloads import LEAK, MOMENTUM, Workload, initial_layers, load_data
 
 FUNCTIONS = {
@@ -32,14 +32,21 @@ def make_optimizer(workload: Workload, parameters: list) -> torch.optim.Optimize
     return torch.optim.SGD(parameters, workload.learning_rate, momentum, fused=True)
 
 
-def train(workload: Workload, form: str = "") -> Job:
+def start(workload: Workload) -> tuple[list, torch.optim.Optimizer]:
+    layers = [
+        [torch.tensor(array, requires_grad=True) for array in pair]
+        for pair in initial_layers(workload)
+    ]
+    return layers, make_optimizer(workload, [tensor for pair in layers for tensor in pair])
+
+
+def train(workload: Workload, form: str = "", precision: str = "") -> Job:
     # Adam's moments for pixels that are always blank would otherwise turn subnormal, and slow.
     torch.set_flush_denormal(True)
     X, y = load_data(workload)
     inputs, targets = torch.from_numpy(X), torch.from_numpy(y)
     activation, output = FUNCTIONS[workload.activation], FUNCTIONS[workload.output]
     classifies = workload.output == "softmax"
-    initial = initial_layers(workload)
 
     def loss(layers, X, y):
         z = logits(activation, layers, X)
@@ -47,12 +54,10 @@ def train(workload: Workload, form: str = "") -> Job:
             return functional.cross_entropy(z, y)
         return functional.mse_loss(output(z), y, reduction="sum") / len(X)
 
+    if precision:
+        loss = torch.autocast("cpu", getattr(torch, precision))(loss)
     if form == "compiled":
         loss = torch.compile(loss, dynamic=False)
-
-    def start():
-        layers = [[torch.tensor(array, requires_grad=True) for array in pair] for pair in initial]
-        return layers, make_optimizer(workload, [tensor for pair in layers for tensor in pair])
 
     def batches():
         if not workload.shuffle:
@@ -73,4 +78,25 @@ def train(workload: Workload, form: str = "") -> Job:
     def predict(layers, X):
         return output(logits(activation, layers, torch.from_numpy(X))).detach().numpy()
 
-    return training_job(workload, X, y, start, fit, predict)
+    return training_job(workload, X, y, lambda: start(workload), fit, predict)
+
+
+def step(workload: Workload) -> Job:
+    activation, (layers, optimizer) = FUNCTIONS[workload.activation], start(workload)
+
+    def run(X, d_outputs):
+        optimizer.zero_grad()
+        logits(activation, layers, X).backward(d_outputs)
+        optimizer.step()
+
+    return batches_job(workload, run, torch.from_numpy)
+
+
+def input_gradients(workload: Workload) -> Job:
+    activation = FUNCTIONS[workload.activation]
+    layers = [list(map(torch.from_numpy, pair)) for pair in initial_layers(workload)]
+
+    def run(X, d_outputs):
+        return torch.autograd.grad(logits(activation, layers, X.requires_grad_()), X, d_outputs)
+
+    return batches_job(workload, run, torch.from_numpy)
