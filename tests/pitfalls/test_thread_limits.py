@@ -64,7 +64,7 @@ def on_64_cores(tmp_path_factory):
 
 def each_caller_starts_what_it_may_use():
     before, callers = thread_ids(), 3
-    together = threading.Barrier(callers)
+    together = threading.Barrier(callers, timeout=60)
 
     def train_and_count(_):
         outputs_after_training(2)
