@@ -89,22 +89,31 @@ class Frame:
         return list(self.narwhals.columns)
 
     def _whole_matrix(self, places: Sequence[int]) -> NDArray[Any] | None:
-        """The library's own conversion, where that is cheap: of few rows, or of a single type."""
-        everything = isinstance(places, range)
-        if not hasattr(self.native, "to_numpy") or not (
-            self.rows <= _FEW_ROWS or (everything and len(set(self.native.dtypes)) == 1)
-        ):
+        """The library's own conversion, where that is right, and cheaper than each column's."""
+        native, everything = self.native, isinstance(places, range)
+        if not hasattr(native, "to_numpy"):
             return None
-        matrix: NDArray[Any] = self.native.to_numpy()
-        matrix = matrix if everything else matrix[:, places]
-        if matrix.dtype == object and set(map(type, matrix.flat)) <= {bool, int, float}:
-            return matrix.astype(np.float64)
-        # Beside other types, a library may have turned dates into numbers.
-        return matrix if matrix.dtype.kind in "biuf" and self._holds_no_dates() else None
-
-    def _holds_no_dates(self) -> bool:
-        schema = getattr(type(self.native), "schema", None) and self.narwhals.schema
-        return not schema or not any(dtype.is_temporal() for dtype in schema.values())
+        is_pandas = hasattr(native, "iloc")
+        if is_pandas and self.rows <= _FEW_ROWS:
+            matrix: NDArray[Any] = native.to_numpy() if everything else native.to_numpy()[:, places]
+            if matrix.dtype.kind in "biuf":
+                return matrix
+            if set(map(type, matrix.flat)) <= {bool, int, float}:
+                return matrix.astype(np.float64)
+        if not everything:
+            native = (
+                native.take(places, axis=1) if is_pandas else self.narwhals[:, places].to_native()
+            )
+        dtypes = set(native.dtypes)
+        if is_pandas and all(isinstance(d, np.dtype) and d.kind in "biuf" for d in dtypes):
+            return np.asarray(native.to_numpy(np.result_type(np.bool_, *dtypes)))
+        if (
+            not is_pandas
+            and len(dtypes) == 1
+            and (matrix := native.to_numpy()).dtype.kind in "biuf"
+        ):
+            return matrix
+        return None
 
     def _numeric_column(self, place: int) -> NDArray[Any]:
         column = self.column(place)

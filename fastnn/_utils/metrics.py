@@ -13,7 +13,8 @@ def r_squared(
 
     A constant column scores 1 if it is predicted exactly, and otherwise 0.
     """
-    true = true.astype(np.float64, copy=False).reshape(len(true), -1)
+    # The order of the sums, and so the last bit, would otherwise depend on the layout.
+    true = np.ascontiguousarray(true, np.float64).reshape(len(true), -1)
     with np.errstate(over="ignore", invalid="ignore"):
         missed = np.average((true - predicted.reshape(true.shape)) ** 2, 0, weights)
     variance = np.average((true - np.average(true, 0, weights)) ** 2, 0, weights)

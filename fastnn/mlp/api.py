@@ -101,7 +101,6 @@ class MLP(Model):
         callback: Callable[[History], object] | None = None,
         progress: bool = False,
         precision: str = "float32",
-        _more_to_come: bool = False,
     ) -> History:
         """Train, continuing from where any earlier fit ended.
 
@@ -179,7 +178,7 @@ class MLP(Model):
                 shuffled=shuffle,
                 training=True,
                 auto_scale=self._is_fresh(),
-                more_to_come=_more_to_come,
+                one_pass=epochs == 1,
             )
             inputs, rows, held_out = examples.inputs, None, None
             if isinstance(validation, tuple | list):
@@ -206,6 +205,8 @@ class MLP(Model):
             )
             self._head, self._features = examples.head, examples.features
             self._initial_checksum = None
+            if examples.constant_inputs is not None:  # no influence, until a later fit learns some
+                self.weights[0][examples.constant_inputs] = 0
             with self._observers(epochs, early_stopping, progress, callback) as observers:
                 return run_epochs(descent, epochs, plan, held_out, observers)
 
@@ -226,14 +227,22 @@ class MLP(Model):
         if monitor:
             monitor.restore()
 
-    def partial_fit(self, X: Any, y: ArrayLike, **options: Any) -> History:
+    def partial_fit(
+        self, X: Any, y: ArrayLike, *, classes: ArrayLike | None = None, **options: Any
+    ) -> History:
         """Train for one pass over these rows, a chunk of a stream. `options` go to `fit`.
 
-        If the first chunk may lack a label, set `labels` beforehand.
+        If the first chunk may lack a label, give them all as `classes`, or set `labels` beforehand.
         """
         if "epochs" in options:
             raise TypeError("partial_fit makes one pass, so it takes no epochs")
-        return self.fit(X, y, 1, **options, _more_to_come=True)
+        if classes is not None:
+            labels = np.unique(classes)
+            if self.labels is None:
+                self.labels = labels
+            elif not np.array_equal(np.sort(self.labels), labels):
+                raise ValueError(f"classes differs from the model's labels, {self.labels}")
+        return self.fit(X, y, 1, **options)
 
     def step(
         self,

@@ -19,13 +19,16 @@ from fastnn.mlp.inputs import Matrix, engine_inputs, read_matrix
 from fastnn.mlp.losses import name_of, settings_of
 from fastnn.mlp.predictor import Predictor, output_blocks
 
+# One pass over fewer rows than this is likely to be the start of a stream.
+_FEW_ROWS = 1000
+
 
 class Examples:
     """Inputs, targets and weights for a model. Making them changes nothing in it.
 
     `features` and `head` are the model's. For `training` they gain what the model lacks: the column
     names and labels that the data shows and, with `auto_scale`, a scaling if the data needs one.
-    `more_to_come` says that they are a stream's first.
+    `constant_inputs` are then the columns that it maps to 0.
     """
 
     def __init__(
@@ -40,12 +43,13 @@ class Examples:
         shuffled: bool = False,
         training: bool = False,
         auto_scale: bool = False,
-        more_to_come: bool = False,
+        one_pass: bool = False,
     ) -> None:
         self.network, self.features, self.head = model._network, model._features, model._head
         matrix = self._read(X, y, training, shuffled)
+        self.constant_inputs: NDArray[np.bool_] | None = None
         if auto_scale:
-            self._choose_scalings(matrix, more_to_come)
+            self._choose_scalings(matrix, sample_weight, one_pass)
         self._prepare(matrix, sample_weight, class_weight, label_smoothing)
 
     def hold_out(self, fraction: float) -> tuple[NDArray[np.int64], "Examples"]:
@@ -107,14 +111,17 @@ class Examples:
         self.head, self.y = self.head.encode(y, self.rows, may_learn=training)
         return matrix
 
-    def _choose_scalings(self, matrix: Matrix, more_to_come: bool) -> None:
-        if self.features.scaling is None:
-            engine_inputs(self.features.reader, matrix)  # refuses a wrong shape or structure
-            scaling = auto_scaling.for_inputs(matrix.values, more_to_come)
-            self.features = self.features.with_scaling(scaling)
-        head = self.head
-        if head.scaling is None and not head.classifies and head.output in ("identity", "exp"):
-            self.head = auto_scaling.for_targets(head, self.y)
+    def _choose_scalings(self, matrix: Matrix, sample_weight: Any, one_pass: bool) -> None:
+        engine_inputs(self.features.reader, matrix)  # refuses a wrong shape or structure
+        X, y, brief = matrix.values, self.y, one_pass and self.rows < _FEW_ROWS
+        weights = self.head.row_weights(y, sample_weight)
+        if weights is not None and not weights.all():
+            X, y = X[weights > 0], y[weights > 0]
+        if self.features.scaling is None and (chosen := auto_scaling.for_inputs(X, brief)):
+            self.features, self.constant_inputs = self.features.with_scaling(chosen[0]), chosen[1]
+        if self.head.scaling is None and not self.head.classifies:
+            scaling = auto_scaling.for_targets(self.head, y, brief)
+            self.head = self.head if scaling is None else self.head.with_scaling(scaling)
 
     def _prepare(
         self,

@@ -13,20 +13,25 @@ from fastnn.core.finite import check_finite
 from fastnn.core.inputs import Inputs
 from fastnn.core.kernels import all_finite
 from fastnn.core.targets import Targets
-from fastnn.mlp.inputs import numeric_array
+from fastnn.mlp.features import distinct_names
+from fastnn.mlp.inputs import numeric_array, read_inputs
 from fastnn.mlp.model import Model
 from fastnn.mlp.optimizers import Optimizer
 from fastnn.mlp.training import Descent, problem_of
 
 
 def step(model: Model, X: Any, d_outputs: Any, optimizer: Optimizer, of: str) -> None:
-    inputs, single = model._read(X)
+    features = model._features
+    if type(X) is not np.ndarray and features.fixed_columns is None and (frame := as_frame(X)):
+        features = features.with_columns(distinct_names("X's columns", frame.names, model.sizes[0]))
+    inputs, single = read_inputs(features.reader, X, features.columns)
     function, units = _output_stage(model, of)
     gradient = _read_gradient(model, d_outputs, inputs, single, units)
     if inputs.rows == 0:
         raise ValueError("X has no rows")
     check_finite(inputs, model._network.threads)
     targets = Targets(gradient.shape[1], gradient.dtype, "linear", function, gradient)
+    model._features = features  # like a fit, the first step on a frame records its names
     problem = problem_of(model, inputs, targets)
     Descent(problem, inputs.rows, optimizer, averaged=False).epoch(1, None, optimizer.learning_rate)
 
@@ -64,6 +69,8 @@ def _read_gradient(
     model: Model, d_outputs: Any, inputs: Inputs, single: bool, units: NDArray[np.float64] | None
 ) -> NDArray[Any]:
     """As a matrix, and with respect to the outputs before their scaling is undone."""
+    if type(d_outputs) is not np.ndarray and (frame := as_frame(d_outputs, "d_outputs")):
+        d_outputs = frame.numbers(model.target_columns)
     given, shape = numeric_array("d_outputs", d_outputs), (inputs.rows, model._head.width)
     gradient = given
     if given.shape != shape:

@@ -34,8 +34,10 @@ def read_matrix(
             return Matrix(_as_csr(X, width), columns, X.ndim == 1)
         if (frame := as_frame(X)) is not None:
             X, columns = frame.numbers(columns), columns or frame.names
-        elif columns and width > 1 and hasattr(X, "keys"):
-            X = _named_row(X, columns)
+        elif columns and (isinstance(X, Mapping) or (width > 1 and hasattr(X, "keys"))):
+            X = numeric_array("X", _in_order(X, columns)).T  # one row, or a dictionary of columns
+        elif columns and isinstance(X, list | tuple) and X and hasattr(X[0], "keys"):
+            X = [_in_order(row, columns) for row in X]
     array = numeric_array("X", X)
     single = array.ndim == 1 and (width > 1 or len(array) == 1)
     if array.shape == (0,):
@@ -89,7 +91,7 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
         raise ValueError(f"{name} must hold real numbers in rows of one length: {error}") from None
 
 
-def _named_row(row: Any, columns: tuple[str, ...]) -> Any:
+def _in_order(row: Any, columns: tuple[str, ...]) -> Any:
     """A dictionary or a pandas Series in the order of `columns`, unless its keys merely count."""
     keys = list(row.keys())
     if keys == list(range(len(columns))) and set(map(str, keys)).isdisjoint(columns):

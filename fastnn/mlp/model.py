@@ -89,13 +89,14 @@ class Model(Predictor):
             raise ValueError(f"cannot {action} the model: a weight or a bias is NaN or infinite")
 
     def _is_fresh(self) -> bool:
-        """Whether the parameters are still the random ones that the model started with."""
+        """Whether the weights are still the random ones that the model started with."""
         return self._initial_checksum is not None and self._initial_checksum == self._checksum()
 
     def _checksum(self) -> int:
-        """Of a sample of the parameters, which neither training nor copying in leaves as it is."""
-        parameters = self._network.parameters
-        return zlib.crc32(parameters[:: 1 + 2 * (len(parameters) // 2048)].tobytes())
+        """Of a sample of the weights, which neither training nor copying in leaves as it is."""
+        blocks = self._network.blocks(self._network.parameters)
+        samples = (block[1 :: 1 + len(block) // 16, :16] for block in (blocks[0], blocks[-1]))
+        return zlib.crc32(b"".join(sample.tobytes() for sample in samples))
 
     def __repr__(self) -> str:
         activation = self.activation if isinstance(self.activation, str) else list(self.activations)

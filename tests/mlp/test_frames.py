@@ -10,6 +10,7 @@ import pytest
 
 import fastnn
 from fastnn import Scaling
+from fastnn._utils.frames import as_frame
 from fastnn.sklearn import MLPClassifier, MLPRegressor
 from tests.helpers import assert_close
 from tests.mlp.models import VALUES, X, Y, flat, small
@@ -136,3 +137,24 @@ def test_the_estimators_match_targets(frame):
     one.partial_fit(X, shuffled)
     other.partial_fit(X, VALUES)
     np.testing.assert_array_equal(flat(one.mlp_), flat(other.mlp_))
+
+
+def test_rows_and_columns_in_python_containers():
+    model, table = small(), FRAMERS["pandas"](X[:4], ORDER)
+    model.fit(FRAMERS["pandas"](X), Y, 1)
+    for form in (
+        table.to_dict("list"),
+        table.to_dict("records"),
+        [row for _, row in table.iterrows()],
+    ):
+        np.testing.assert_array_equal(model.forward(form), model.forward(X[:4]))
+
+
+@each_kind
+def test_steps_match_names_too(frame):
+    named, plain = (small(loss="squared_error") for _ in "12")
+    named.target_columns = as_frame(frame(VALUES)).names
+    for order, target_order in (None, None), (ORDER, [2, 0, 1]):
+        named.step(frame(X, order), frame(VALUES, target_order))
+        plain.step(X, VALUES)
+    np.testing.assert_array_equal(flat(named), flat(plain))

@@ -54,7 +54,7 @@ def test_quantiles_cover_their_share_of_new_rows(level, unit):
 
 
 @pytest.mark.parametrize(
-    ("loss", "unit", "least"), [("huber", 1, 0.98), (Huber(1e3), 1e4, 0.999), ("huber", 1e4, 0.95)]
+    ("loss", "unit", "least"), [("huber", 1, 0.98), (Huber(0.05), 1e4, 0.999), ("huber", 1e4, 0.95)]
 )
 def test_huber_resists_outliers_in_any_unit(loss, unit, least):
     """Each outlier pulls as hard as an error of delta, which in the last case is a deviation."""

@@ -145,3 +145,43 @@ def test_a_refused_fit_sets_no_scaling():
     with pytest.raises(ValueError, match="epochs"):
         model.fit(X * 1000, SIGNAL * 1000, 0)
     assert model.input_scaling is model.target_scaling is None
+
+
+def test_outliers_and_rows_without_weight_do_not_decide_the_scaling():
+    wild = X.copy()
+    wild[0, 0], wild[:, 2] = -99999, np.exp(3 * X[:, 2])
+    model = MLP([3, 4, 1], loss="squared_error")
+    model.fit(wild, np.where(NOISE < 0.9, SIGNAL, -999), 2, sample_weight=NOISE < 0.9)
+    assert model.input_scaling is model.target_scaling is None
+    model = MLP([3, 4, 2])
+    model.fit(wild * 1000, SIGNAL > 0, 2)
+    assert 900 < model.input_scaling.scale[0] < 1100
+
+
+@pytest.mark.parametrize(("form", "level"), [(np.asarray, 7), (sparse.csr_array, 0)])
+def test_a_constant_column_has_no_influence_until_a_later_fit_learns_it(form, level):
+    first = np.c_[1e4 * X[:, 0], np.full(1000, level)]
+    later = np.c_[first[:, 0], level + 1e4 * (NOISE > 0.5)]
+    model = MLP([2, 16, 2])
+    model.fit(form(first), SIGNAL > 0, 2)
+    np.testing.assert_array_equal(model.forward(later), model.forward(first))
+    model.fit(form(later), NOISE > 0.5)
+    assert model.evaluate(later, NOISE > 0.5)[1] == 1
+
+
+def test_a_brief_first_fit_is_scaled_only_for_large_values():
+    model = MLP([3, 4, 1], loss="squared_error")
+    model.fit(X[:32] * 1e-4, SIGNAL[:32] * 1e-4, 1)
+    assert model.input_scaling is model.target_scaling is None
+    model = MLP([3, 32, 1], loss="squared_error")
+    for rows in np.tile(np.arange(1000), 3).reshape(-1, 4):
+        model.partial_fit(1e5 + 1e3 * X[rows], 3e5 + 1e4 * SIGNAL[rows])
+    assert model.evaluate(1e5 + 1e3 * X, 3e5 + 1e4 * SIGNAL)[1] > 0.7
+
+
+def test_dummies_are_no_pixels_and_neither_a_bias_nor_a_floor_prevents_scaling():
+    inputs = np.c_[rng.integers(0, 2, (1000, 70)), 200 + 3 * X[:, 0]]
+    model, prices = MLP([71, 16, 1], loss="squared_error", output="softplus"), 3e5 + 5e4 * X[:, 0]
+    model.biases[-1][:] = 0.1
+    model.fit(inputs, prices)
+    assert model.evaluate(inputs, prices)[1] > 0.95

@@ -62,11 +62,10 @@ def test_partial_fit_is_one_pass_that_continues_the_last():
 
 def test_a_stream_learns_a_column_that_was_constant_in_its_first_chunk():
     model, rng = fastnn.MLP([2, 16, 2]), np.random.default_rng(0)
-    model.labels = ["no", "yes"]
     for chunk in range(40):
         flag = rng.random(500) < 0.5 * (chunk > 0)
         inputs, y = np.c_[flag, rng.normal(1e6, 1e5, 500)], np.where(flag, "yes", "no")
-        model.partial_fit(inputs, y)
+        model.partial_fit(inputs, y, classes=["yes", "no"])
     assert model.evaluate(inputs, y)[1] == 1
 
 
