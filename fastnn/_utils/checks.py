@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,9 @@ def refuse_rows(
 
 def refuse_masked(name: str, values: object) -> None:
     """NumPy's conversions drop a mask, and expose whatever lies under it."""
-    if (masked := sys.modules.get("numpy.ma")) is None:  # then no masked array exists
+    # No masked array exists until this has been imported, which another thread may be doing now.
+    masked: Any = sys.modules.get("numpy.ma")
+    if not hasattr(masked, "is_masked"):
         return
     is_list = isinstance(values, list | tuple) and values and isinstance(values[0], np.ndarray)
     for part in cast(Iterable[object], values) if is_list else [values]:

@@ -29,8 +29,9 @@ def read_matrix(
     """A data frame's columns are matched to `columns` by name. `shuffled` says that the rows will
     be read many times and out of order."""
     if type(X) is not np.ndarray:
-        sparse = sys.modules.get("scipy.sparse")  # no matrix of its kind exists unless it is loaded
-        if sparse and sparse.issparse(X):
+        # No sparse matrix exists until this has been imported, which another thread may be doing.
+        is_sparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+        if is_sparse and is_sparse(X):
             return Matrix(_as_csr(X, width), columns, X.ndim == 1)
         if (frame := as_frame(X)) is not None:
             X, columns = frame.numbers(columns), columns or frame.names

@@ -95,6 +95,7 @@ def test_blocks_of_rows_give_what_all_at_once_do(loss, y, monkeypatch):
     assert_close(model.evaluate(X, y, WEIGHTS), figures, 1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:The number of unique classes")  # scikit-learn 1.7
 def test_many_classes_do_not_hold_every_logit():
     classes, inputs = 4000, np.tile(X, (100, 1)).astype(np.float32)
     y = np.arange(len(inputs)) % classes

@@ -11,7 +11,7 @@ import pytest
 
 from fastnn import DivergenceError, mnist, neuralnet
 from tests.formats.idx_files import idx_bytes
-from tests.helpers import assert_close, run_python
+from tests.helpers import assert_close, needs_posix, run_python
 from tests.neuralnet.support import EXAMPLES, LABELS, NAMES, Sine, learn, parameters, small_net
 
 
@@ -252,6 +252,7 @@ def test_ctrl_c_leaves_a_usable_network(form, samples):
     assert printed == str(samples == 1)
 
 
+@needs_posix
 def test_a_forked_child_trains():
     printed = run_python(
         """

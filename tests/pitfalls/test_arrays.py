@@ -11,6 +11,7 @@ import scipy.sparse
 from fastnn.core import kernels
 from tests.helpers import assert_close
 from tests.pitfalls.interfaces import SMALL, examples, on_matrices, trained
+from tests.pitfalls.process import forbid_access
 
 
 def read_only(array):
@@ -77,7 +78,7 @@ def fenced(array, at_end):
     memory = np.frombuffer(mmap.mmap(-1, room + 2 * mmap.PAGESIZE), np.uint8)
     for page in (0, mmap.PAGESIZE + room):
         address = ctypes.c_void_p(memory.ctypes.data + page)
-        assert ctypes.CDLL(None).mprotect(address, mmap.PAGESIZE, 0) == 0
+        forbid_access(address, mmap.PAGESIZE)
     start = mmap.PAGESIZE + (room - array.nbytes if at_end else 0)
     copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array

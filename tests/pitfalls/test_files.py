@@ -1,7 +1,6 @@
 import gzip
 import json
 import multiprocessing
-import resource
 import signal
 from contextlib import suppress
 
@@ -18,7 +17,7 @@ from fastnn.formats.model_file import ModelFileError
 from tests.formats.idx_files import idx_bytes
 from tests.formats.test_article_text import TEXT
 from tests.formats.test_model_file import VERSION_1, rewrite
-from tests.helpers import assert_close
+from tests.helpers import assert_close, needs_posix
 from tests.pitfalls.interfaces import SMALL, Article, Handle, examples, trained
 from tests.pitfalls.process import limit_growth, measures_the_process
 
@@ -126,6 +125,8 @@ def test_an_altered_description_under_a_right_checksum_is_usable_or_refused(tmp_
 
 
 def save_without_room(interface, path, reaction):
+    import resource
+
     signal.signal(signal.SIGXFSZ, reaction)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
@@ -133,6 +134,7 @@ def save_without_room(interface, path, reaction):
         interface((50, 50, 3)).model.save(path)
 
 
+@needs_posix
 @pytest.mark.isolated
 @pytest.mark.parametrize("interface", [Handle, Article])
 @pytest.mark.parametrize("killed", [False, True], ids=["disk full", "killed part-way"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fastnn import limits
-from tests.helpers import assert_close
+from tests.helpers import assert_close, needs_posix
 from tests.pitfalls.interfaces import SMALL, examples, trained
 from tests.pitfalls.process import limit_growth, measures_the_process, resident_bytes
 
@@ -19,6 +19,7 @@ def peak_bytes(work):
     return tracemalloc.get_traced_memory()[1]
 
 
+@needs_posix
 def test_rows_beyond_32_bits_of_a_memory_map(interface, tmp_path):
     X, y = examples(SMALL)
     shape = (len(X), 2**26)  # Above 2**32 elements, in a file that is nearly all holes.
@@ -53,6 +54,7 @@ def test_sizes_beyond_the_limits_are_refused_before_allocating(interface, sizes,
         with pytest.raises(ValueError, match=complaint):
             trained(interface, sizes)
 
+    interface(SMALL)  # so that no import is measured
     assert peak_bytes(refuse) < 2**22
 
 

@@ -63,6 +63,8 @@ def test_options(kind, parameters):
 @pytest.mark.parametrize("kind", TARGETS)
 @pytest.mark.parametrize(("sample_weight", "tol"), [(None, 0.0), (WEIGHTS, 0.01)])
 def test_early_stopping(kind, sample_weight, tol):
+    if kind == "strings":  # The oracle itself fails on these before then.
+        pytest.importorskip("sklearn", "1.9")
     parameters = {"max_iter": 40, "n_iter_no_change": 3, "learning_rate_init": 0.02, "tol": tol}
     assert_same(*fit_both(kind, X, sample_weight, early_stopping=True, **parameters))
 

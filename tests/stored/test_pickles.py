@@ -16,6 +16,8 @@ FIXTURES = sorted(Path(__file__).parent.glob("pickles-*/*.pickle"))
 
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_pickle_behaves_as_when_it_was_written(path):
+    if path.stem.startswith("sklearn"):  # They hold a random generator of NumPy 2's.
+        pytest.importorskip("numpy", "2.0")
     model, (expected_facts, expected_arrays) = pickle.loads(path.read_bytes())
     facts, arrays = MODELS[path.stem][1](model)
     assert facts == expected_facts
