@@ -63,7 +63,7 @@ def read_targets(estimator: Any, y: Any, reset: bool = False) -> Any:
     if reset:
         estimator._target_columns = frame.names if frame and is_named else None
     if frame and is_named and estimator._target_columns not in (None, frame.names):
-        return frame.numbers(estimator._target_columns)
+        return np.ascontiguousarray(frame.numbers(estimator._target_columns))
     return y
 
 
