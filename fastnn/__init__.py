@@ -1,5 +1,7 @@
 """Train and run dense neural networks on a CPU, fast."""
 
+from typing import TYPE_CHECKING, Any
+
 from fastnn._utils.pickling import register_former_modules
 from fastnn.about import __version__, build_info
 from fastnn.course.graph import NeuronGraph
@@ -11,6 +13,9 @@ from fastnn.mlp.scaling import Scaling
 from fastnn.mlp.schedules import StepDecay
 from fastnn.mlp.stopping import EarlyStopping
 from fastnn.mlp.training import DivergenceError
+
+if TYPE_CHECKING:
+    from fastnn.one_call import train
 
 __all__ = [
     "MLP",
@@ -27,6 +32,17 @@ __all__ = [
     "__version__",
     "build_info",
     "load",
+    "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # Reading files needs much that `import fastnn` should not load.
+    if name != "train":
+        raise AttributeError(f"module 'fastnn' has no attribute {name!r}")
+    from fastnn.one_call import train
+
+    return train
+
 
 register_former_modules()

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn import MLP
+from fastnn import MLP, TableModel
 from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
+from fastnn._utils.text import amount
 from fastnn.data import Dataset
 from fastnn.data.dataset import unmasked
+from fastnn.data.targets import encode, text_array
+from fastnn.probabilities import Probabilities
 
 # A confusion matrix grows with the square of the classes; past this, summaries leave it out.
 MOST_CLASSES_SHOWN = 100
@@ -50,19 +53,37 @@ class Classification:
     mistakes : ndarray
         The indices of the misclassified examples.
     accuracy : float
+    probabilities : Probabilities or None
+        Log loss, ROC AUC and calibration, if `evaluate` had a model that gives probabilities.
     """
+
+    probabilities: Probabilities | None = None
 
     def __init__(self, true: ArrayLike, predicted: ArrayLike) -> None:
         true, predicted = _paired(true, predicted)
         if not {true.dtype.kind, predicted.dtype.kind} <= set("buif"):
-            true, predicted = true.astype(str), predicted.astype(str)
+            true, predicted = _as_text(true), _as_text(predicted)
         elif {true.dtype.kind, predicted.dtype.kind} == set("ui"):  # They would meet as floats.
             true, predicted = true.astype(object), predicted.astype(object)
         self.true, self.predicted = true, predicted
-        self.labels, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
+        self.labels, codes = encode(np.concatenate([true, predicted]))
         self._true, self._predicted = np.split(codes, 2)
         self.mistakes = np.flatnonzero(self._true != self._predicted)
         self.accuracy = (len(true) - len(self.mistakes)) / len(true)
+
+    @property
+    def error(self) -> tuple[str, float]:
+        """The most telling measure of error, and its value."""
+        if self.probabilities is None:
+            return "error rate", 1 - self.accuracy
+        return "log loss", self.probabilities.log_loss
+
+    def baseline(self) -> dict[str, float]:
+        """The figures of a model that knows only how frequent each class is in this set."""
+        counts = self._count(self._true)
+        shares = counts[counts > 0] / len(self.true)
+        entropy = abs(float(shares @ np.log(shares)))
+        return {"accuracy": float(shares.max()), "log_loss": entropy, "roc_auc": 0.5}
 
     @cached_property
     def confusion(self) -> NDArray[np.intp]:
@@ -104,6 +125,8 @@ class Classification:
         return {
             "examples": len(self.true),
             "accuracy": self.accuracy,
+            **(self.probabilities.summary() if self.probabilities else {}),
+            "baseline": self.baseline(),
             "classes": [figures._asdict() for figures in self.per_class()],
             "confusion": self.confusion.tolist() if shown else None,
             "confusions": [confusion._asdict() for confusion in self.confusions(threshold)],
@@ -135,19 +158,51 @@ class Regression:
         self.mae, self.max_error = float(errors.mean()), float(errors.max())
         self.r2 = r_squared(self.true, self.predicted)
 
+    @property
+    def error(self) -> tuple[str, float]:
+        return "root mean square error", self.rmse
+
+    def baseline(self) -> dict[str, float]:
+        """The figures of a model that always answers with this set's mean."""
+        return Regression(self.true, np.full_like(self.true, self.true.mean()))._figures()
+
     def headline(self) -> str:
         return (
-            f"R² {self.r2:.4f}, root mean square error {self.rmse:.6g} "
+            f"R² {self.r2:.4f}, root mean square error {amount(self.rmse)} "
             f"({len(self.true):,} examples)"
         )
 
     def summary(self, threshold: float = 0.0) -> dict[str, Any]:
         """The error figures, as plain values for JSON. Only classes have a `threshold`."""
-        figures = {name: getattr(self, name) for name in ("r2", "rmse", "mae", "max_error")}
-        return {"examples": len(self.true), **figures}
+        return {"examples": len(self.true), **self._figures(), "baseline": self.baseline()}
+
+    def _figures(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in ("r2", "rmse", "mae", "max_error")}
 
 
-def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
+class Regressions:
+    """The `Regression` of each of several targets, by name in `targets`."""
+
+    def __init__(self, targets: dict[str, Regression]) -> None:
+        self.targets = targets
+        self.r2 = float(np.mean([result.r2 for result in targets.values()]))
+
+    @property
+    def error(self) -> tuple[str, float]:
+        return "unexplained variance", 1 - self.r2
+
+    def headline(self) -> str:
+        return "; ".join(f"{name}: {result.headline()}" for name, result in self.targets.items())
+
+    def summary(self, threshold: float = 0.0) -> dict[str, Any]:
+        parts = {name: result.summary() for name, result in self.targets.items()}
+        return {"examples": next(iter(parts.values()))["examples"], "r2": self.r2, "targets": parts}
+
+
+Result = Classification | Regression | Regressions
+
+
+def evaluate(model: Predictor, dataset: Dataset) -> Result:
     """Compare what `model`, or anything with `predict`, says of `dataset` with its targets."""
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"the model must have a predict method; a {type(model).__name__} has none")
@@ -161,10 +216,64 @@ def evaluate(model: Predictor, dataset: Dataset) -> Classification | Regression:
     # The targets' type says little here: classes may come as floats, and prices as integers.
     is_regression = dataset.is_regression
     if isinstance(model, MLP):
-        dataset = dataset.with_columns(model.columns)
+        dataset = dataset.with_columns(model.columns).as_numbers()
         is_regression = model.labels is None and not model.loss.endswith("cross_entropy")
-    result = Regression if is_regression else Classification
-    return result(dataset.y, model.predict(dataset.X))
+    elif isinstance(model, TableModel):
+        is_regression = model.labels is None
+    X = inputs_for(model, dataset)
+    if not is_regression:
+        return _classify(model, X, dataset.y)
+    if dataset.y.ndim == 1:
+        return Regression(dataset.y, model.predict(X))
+    pairs = zip(dataset.target_names, dataset.y.T, model.predict(X).T, strict=True)
+    return Regressions({name: Regression(true, predicted) for name, true, predicted in pairs})
+
+
+def inputs_for(model: Predictor, dataset: Dataset) -> Any:
+    return dataset.table if isinstance(model, TableModel) else dataset.X
+
+
+def class_probabilities(model: Predictor, X: Any) -> NDArray[Any] | None:
+    """A column for each of the model's labels, or None if it gives no probabilities."""
+    if isinstance(model, TableModel) and model.labels is not None:
+        return np.asarray(model.predict_proba(X))
+    if (
+        not isinstance(model, MLP)
+        or model.labels is None
+        or not model.loss.endswith("cross_entropy")
+    ):
+        return None
+    outputs = model.forward(X)
+    return np.hstack([1 - outputs, outputs]) if model.sizes[-1] == 1 else outputs
+
+
+def labels_of(model: Predictor) -> NDArray[Any] | None:
+    """The model's labels, in an array whose elements each take only their own room."""
+    labels: NDArray[Any] | None = getattr(model, "labels", None)
+    return (
+        text_array(labels.tolist()) if labels is not None and labels.dtype.kind in "UO" else labels
+    )
+
+
+def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
+    labels = labels_of(model)
+    values = (
+        None
+        if labels is None or len(labels) > MOST_CLASSES_SHOWN
+        else class_probabilities(model, X)
+    )
+    if labels is None or values is None:
+        return Classification(y, model.predict(X))
+    result = Classification(y, labels[values.argmax(axis=1)])
+    known = labels.tolist()
+    places = {key: place for place, label in enumerate(known) for key in (str(label), label)}
+    columns = np.array([places.get(label, -1) for label in result.labels.tolist()])
+    result.probabilities = Probabilities(columns[result._true], values)
+    return result
+
+
+def _as_text(labels: NDArray[Any]) -> NDArray[Any]:
+    return text_array(list(map(str, labels))) if labels.dtype == object else labels.astype(str)
 
 
 def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

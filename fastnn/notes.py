@@ -19,11 +19,16 @@ class Notes(NamedTuple):
     source: object
     white_level: float | None
     picture_fill: float | None
+    day_first: bool | None
+    identifiers: tuple[str, ...]
+    n_unnamed_inputs: int | None
+    target_spreads: tuple[float, ...]
 
 
 def read_notes(notes: Mapping[str, Any]) -> Notes:
     recipe, held_out = _mapping(notes.get("recipe")), _mapping(notes.get("held_out"))
     is_record = "inputs_sha256" in held_out and all(isinstance(v, str) for v in held_out.values())
+    day_first, width = notes.get("day_first"), notes.get("n_unnamed_inputs")
     return Notes(
         {str(name): value for name, value in recipe.items()},
         _curves(_mapping(notes.get("history"))),
@@ -31,11 +36,20 @@ def read_notes(notes: Mapping[str, Any]) -> Notes:
         notes.get("source"),
         _positive(notes.get("white_level"), most=1e300),
         _positive(notes.get("picture_fill"), most=1),
+        day_first if isinstance(day_first, bool) else None,
+        _sequence(notes.get("identifiers"), str),
+        width if isinstance(width, int) else None,
+        _sequence(notes.get("target_spreads"), float),
     )
 
 
 def _mapping(note: object) -> dict[Any, Any]:
     return note if isinstance(note, dict) else {}
+
+
+def _sequence(note: object, kind: type) -> tuple[Any, ...]:
+    is_whole = isinstance(note, list) and all(isinstance(item, kind) for item in note)
+    return tuple(note) if is_whole and isinstance(note, list) else ()
 
 
 def _positive(note: object, most: float) -> float | None:

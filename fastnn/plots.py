@@ -17,9 +17,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
+from fastnn._utils.text import amount
 from fastnn.data import Dataset
 from fastnn.data.dataset import unmasked
 from fastnn.evaluation import Classification, Predictor, Regression
+from fastnn.importance import Importance
+from fastnn.probabilities import Probabilities
 from fastnn.summaries import printable
 
 require("matplotlib", "matplotlib", "Drawing")
@@ -134,6 +137,32 @@ def estimates(result: Regression, ax: Axes | None = None) -> Figure:
     ax.axline((middle, middle), slope=1, color="grey", linestyle=":")
     ax.set(xlabel="true", ylabel="predicted")
     ax.set_aspect("equal", adjustable="datalim")
+    ax.locator_params(nbins=5)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(_amount)
+    return _figure(ax)
+
+
+def calibration(probabilities: Probabilities, ax: Axes | None = None) -> Figure:
+    """Draw how often each probability came true. A larger dot stands for more examples."""
+    ax = _axes(ax, 4.8, 4.6)
+    counts, predicted, observed = np.array(probabilities.calibration).T
+    ax.axline((0, 0), slope=1, color="grey", linestyle=":")
+    ax.plot(predicted, observed, linewidth=1)
+    ax.scatter(predicted, observed, 10 + 150 * counts / counts.max(), clip_on=False)
+    ax.set(xlabel="probability", ylabel="came true", xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    return _figure(ax)
+
+
+def importance(found: Sequence[Importance], most: int = 20, ax: Axes | None = None) -> Figure:
+    """Draw the columns that the model relies on most."""
+    found = found[:most]
+    ax = _axes(ax, 6.4, 0.9 + 0.26 * len(found))
+    ax.barh(range(len(found)), [entry.rise for entry in found])
+    ax.set_yticks(range(len(found)), [_text(entry.column) for entry in found])
+    ax.set(xlabel=f"rise in {found[0].measure} when shuffled", ylim=(len(found) - 0.5, -0.5))
+    ax.xaxis.set_major_formatter(_amount)
+    ax.locator_params("x", nbins=6)
     return _figure(ax)
 
 
@@ -240,6 +269,10 @@ def _figure(ax: Axes) -> Figure:
     return figure
 
 
+def _amount(value: float, position: float) -> str:
+    return amount(value)
+
+
 def _text(value: object, longest: int = 24) -> str:
     """Short, and with nothing that matplotlib would read as mathematics."""
     text = printable(value)
@@ -255,7 +288,7 @@ def _predict(model: Predictor, points: NDArray[np.float64]) -> NDArray[Any]:
 def _images(dataset: Dataset, indices: NDArray[np.intp]) -> NDArray[Any]:
     if dataset.image_shape is None:
         raise ValueError("the examples are not images, so they cannot be drawn")
-    return dataset.X[indices].reshape(-1, *dataset.image_shape)
+    return np.reshape(dataset.X[indices], (-1, *dataset.image_shape))
 
 
 def _sheet(images: NDArray[Any], captions: list[str], ax: Axes | None, **colours: Any) -> Figure:

@@ -1,24 +1,48 @@
 """From three sets of examples to a trained model that takes raw data."""
 
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastnn import MLP, SGD, Adam, DivergenceError, EarlyStopping, History, Scaling
+from fastnn import (
+    MLP,
+    SGD,
+    Adam,
+    DivergenceError,
+    EarlyStopping,
+    History,
+    Scaling,
+    TableModel,
+    tables,
+)
 from fastnn.data import DataError, Dataset, Splits
 from fastnn.data.outliers import tamed
 from fastnn.data.pictures import typical_fill
+from fastnn.data.targets import encode
+from fastnn.evaluation import Classification, evaluate
 from fastnn.mlp.api import batch_and_epochs
+from fastnn.mlp.head import ClassWeight
+from fastnn.notes import Curves
 
 OPTIMIZERS = ("adam", "sgd")
+DEFAULT_EFFORT = 3
+
+# Encoding each of more columns than this, as of spectra or embeddings, costs more than it gives.
+_MOST_ENCODED_COLUMNS = 2000
+# The settings that a table's model takes too, and those that only one MLP has.
+_SHARED = ("hidden", "learning_rate", "batch_size", "epochs", "dropout", "weight_decay")
+_NETWORK_ONLY = ("activation", "optimizer", "label_smoothing")
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to build and train a network. Whatever is `None` is chosen from the training set.
+    """How to build and train a model. Whatever is `None` is chosen from the training set.
+
+    A table gets a `TableModel`. Images get one `MLP`, and so does a table of plain numbers if
+    `hidden`, `activation`, `optimizer` or `label_smoothing` is given.
 
     Attributes
     ----------
@@ -34,27 +58,48 @@ class Recipe:
         As in `MLP.fit`.
     seed : int
         Decides the initial weights, the order of the examples and the dropout.
+    effort : int
+        For a `TableModel`: from 1, the fastest, to 5, the most accurate.
+    class_weight : "balanced" or mapping from label to weight
     """
 
     hidden: tuple[int, ...] | None = None
-    activation: str = "relu"
+    activation: str | None = None
     learning_rate: float | None = None
     batch_size: int | None = None
     epochs: int | None = None
-    optimizer: str = "adam"
-    dropout: float = 0.0
+    optimizer: str | None = None
+    dropout: float | None = None
     weight_decay: float | None = None
     label_smoothing: float | None = None
     seed: int = 0
+    effort: int | None = None
+    class_weight: ClassWeight = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
-        if self.optimizer not in OPTIMIZERS:
+        if self.optimizer not in (None, *OPTIMIZERS):
             raise ValueError(f"optimizer must be one of {OPTIMIZERS}, got {self.optimizer!r}")
         if self.hidden is not None:
             object.__setattr__(self, "hidden", tuple(np.atleast_1d(self.hidden).tolist()))
 
+    def is_one_network(self, train: Dataset) -> bool:
+        """Whether the training set `train` gets one `MLP`, and not a `TableModel`."""
+        if self._given(_NETWORK_ONLY):
+            if self.effort is not None:
+                name = next(iter(self._given(_NETWORK_ONLY)))
+                raise ValueError(f"{name} is a setting of one MLP, and effort of a table's model")
+            return True
+        if self.effort is not None or train.y.ndim > 1:
+            return False
+        is_wide = train.X.shape[1] > _MOST_ENCODED_COLUMNS
+        return (
+            bool(self.hidden is not None or train.image_shape or is_wide) and not train.obstacles()
+        )
+
     def completed(self, train: Dataset) -> Self:
-        """Return the recipe with every open choice made for the training set `train`."""
+        """Return the recipe with its open choices made, but for those that a `TableModel` makes."""
+        if not self.is_one_network(train):
+            return replace(self, effort=DEFAULT_EFFORT if self.effort is None else self.effort)
         batch_size, epochs = batch_and_epochs(len(train), self.batch_size, self.epochs)
         defaults: dict[str, Any] = {"batch_size": batch_size, "epochs": epochs}
         if train.image_shape:
@@ -67,14 +112,25 @@ class Recipe:
             defaults |= {"hidden": (64, 64), "learning_rate": 0.003, "weight_decay": decay}
         if self.optimizer == "sgd":
             defaults |= {"learning_rate": 0.01, "weight_decay": 0.0}
-        defaults = {"weight_decay": 0.0, "label_smoothing": 0.0} | defaults
+        plain = {"activation": "relu", "optimizer": "adam", "dropout": 0.0}
+        defaults = plain | {"weight_decay": 0.0, "label_smoothing": 0.0} | defaults
         return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+    def record(self) -> dict[str, Any]:
+        """The settings as plain values for JSON."""
+        weights = self.class_weight
+        if isinstance(weights, Mapping):
+            weights = {str(label): float(weight) for label, weight in weights.items()}
+        return vars(self) | {"class_weight": weights}
+
+    def _given(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
 class Trained(NamedTuple):
     """A model at its best epoch, and its loss and score (accuracy or R²) on the validation set."""
 
-    model: MLP
+    model: Any
     history: History
     recipe: Recipe
     loss: float
@@ -87,16 +143,19 @@ def train(
     *,
     n_threads: int | None = None,
     callback: Callable[[History], bool | None] | None = None,
+    progress: Callable[[float], object] | None = None,
 ) -> Trained:
-    """Train on `splits.train`, and keep the epoch with the lowest loss on `splits.validation`.
+    """Train a model that predicts from raw data on `splits.train`. The test set is not read.
 
-    The test set is not read. The model carries its labels, its column names and a scaling taken
-    from the training set alone, so it predicts from raw data.
+    An `MLP` keeps the epoch with the lowest loss on `splits.validation`. A `TableModel` holds out
+    folds of its own, and is scored on those if the validation set is empty.
 
     Parameters
     ----------
     callback : callable, optional
-        Called with the history after each epoch; returning `True` stops training.
+        For an `MLP`: called with the history after each epoch; returning `True` stops training.
+    progress : callable, optional
+        Called now and then with the fraction that is done.
 
     Raises
     ------
@@ -105,56 +164,126 @@ def train(
     """
     if not isinstance(splits, Splits):
         raise TypeError(f"train takes what data.split returns, not a {type(splits).__name__}")
-    examples = _prepared(splits.train, splits.train)
-    held_back = _prepared(splits.validation, splits.train)
-    validation = held_back.X, held_back.y
+    examples = splits.train
     recipe = (recipe or Recipe()).completed(examples)
-    assert recipe.learning_rate is not None
-    rate = recipe.learning_rate
+    if not examples.is_regression and (examples.y == examples.y[0]).all():
+        raise DataError(
+            f"every example has the label {examples.y[:1].item()!r}: nothing can be learnt"
+        )
+    if recipe.effort is None:
+        trained = _train_network(splits, recipe, n_threads, callback, progress)
+    elif callback is not None:
+        raise ValueError("a callback follows one MLP's epochs: give hidden layers, or use progress")
+    else:
+        trained = _train_table_model(splits, recipe, n_threads, progress)
+    if not math.isfinite(trained.loss):
+        raise DivergenceError(
+            "training diverged: the validation loss is not finite; lower the learning rate"
+        )
+    trained.model.notes = _notes(splits, trained)
+    return trained
+
+
+def _train_table_model(
+    splits: Splits,
+    recipe: Recipe,
+    n_threads: int | None,
+    progress: Callable[[float], object] | None,
+) -> Trained:
+    examples = _without_unused(splits.train, splits.train)
+    model = tables.fit(
+        examples.table,
+        examples.y,
+        examples.task,
+        keep=[examples.columns[i] if examples.columns else f"x{i}" for i in examples.kept],
+        left_out=examples.reasons,
+        n_threads=n_threads,
+        progress=progress,
+        **recipe._given((*_SHARED, "effort", "class_weight", "seed")),
+    )
+    model.target_names = examples.target_names or model.target_names
+    assert model.history is not None
+    loss, score = _at_best_epoch(model.history)
+    if len(splits.validation):
+        result = evaluate(model, _tamed_targets(splits.validation))
+        loss = result.error[1]
+        score = result.accuracy if isinstance(result, Classification) else result.r2
+    return Trained(model, model.history, recipe, loss, score)
+
+
+def _train_network(
+    splits: Splits,
+    recipe: Recipe,
+    n_threads: int | None,
+    callback: Callable[[History], bool | None] | None,
+    progress: Callable[[float], object] | None,
+) -> Trained:
+    if not len(splits.validation):
+        raise ValueError(
+            "the validation share must be above 0: the best epoch is chosen on that set"
+        )
+    if splits.train.y.ndim > 1:
+        raise DataError("only a table's model takes several targets here; MLP.fit takes them too")
+    examples, validation = (
+        _prepared(part, splits.train) for part in (splits.train, splits.validation)
+    )
+    rate, epochs = recipe.learning_rate, recipe.epochs
+    assert rate is not None
+    assert epochs is not None
+
+    def on_epoch(history: History) -> bool | None:
+        if progress:
+            progress(len(history.loss) / epochs)
+        return callback(history) if callback else None
+
     model = _build(examples, recipe, n_threads)
     history = model.fit(
         examples.X,
         examples.y,
-        recipe.epochs,
+        epochs,
         recipe.batch_size,
         Adam(rate) if recipe.optimizer == "adam" else SGD(rate, momentum=0.9),
-        validation=validation,
+        validation=(validation.X, validation.y),
         schedule="cosine",
-        dropout=recipe.dropout,
-        weight_decay=recipe.weight_decay or 0.0,
-        label_smoothing=recipe.label_smoothing or 0.0,
         early_stopping=EarlyStopping(patience=None),
-        callback=callback,
+        callback=on_epoch,
+        **recipe._given(("dropout", "weight_decay", "label_smoothing", "class_weight")),
     )
     model.weights[0][list(examples.unused)] = 0
+    return Trained(model, history, recipe, *_at_best_epoch(history))
+
+
+def _at_best_epoch(history: History) -> tuple[float, float]:
     best = (history.best_epoch or 0) - 1
-    loss, score = history.validation_loss[best], history.validation_score[best]
-    if not math.isfinite(loss):
-        raise DivergenceError(
-            f"training diverged at a learning rate of {rate:g}: the validation loss is not finite"
-        )
-    model.notes = _notes(splits, recipe, history)
-    return Trained(model, history, recipe, loss, score)
+    return history.validation_loss[best], history.validation_score[best]
 
 
 def _prepared(dataset: Dataset, train: Dataset) -> Dataset:
-    """The examples with wild values drawn in, and with zeros for the unused columns."""
-    dataset = dataset.with_columns(train.columns)
-    X = dataset.X if train.image_shape else tamed(dataset.X)
-    if train.unused:
-        X = X.copy()
-        X[:, train.unused] = 0
-    y = tamed(dataset.y[:, None])[:, 0] if dataset.is_regression else dataset.y
-    return replace(dataset, X=X, y=y)
+    """The examples as numbers, with wild values drawn in."""
+    dataset = _without_unused(dataset.with_columns(train.columns).as_numbers(), train)
+    return _tamed_targets(dataset if train.image_shape else replace(dataset, X=tamed(dataset.X)))
+
+
+def _tamed_targets(dataset: Dataset) -> Dataset:
+    if not dataset.is_regression:
+        return dataset
+    return replace(dataset, y=tamed(dataset.y.reshape(len(dataset), -1)).reshape(dataset.y.shape))
+
+
+def _without_unused(dataset: Dataset, train: Dataset) -> Dataset:
+    """Zeros take the place of the unused columns, so that arrays keep their width."""
+    if not train.unused:
+        return dataset
+    X = dataset.X.copy()
+    X[:, train.unused] = 0
+    return replace(dataset, X=X)
 
 
 def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:
-    labels = None if train.is_regression else np.unique(train.y)
-    if labels is not None and len(labels) < 2:
-        raise DataError(f"every example has the label {labels[0].item()!r}: nothing can be learnt")
+    labels = None if train.is_regression else np.array(encode(train.y)[0].tolist())
     sizes = [train.X.shape[1], *(recipe.hidden or ()), 1 if labels is None else len(labels)]
     loss = "squared_error" if labels is None else "cross_entropy"
-    model = MLP(sizes, recipe.activation, loss, seed=recipe.seed, n_threads=n_threads)
+    model = MLP(sizes, recipe.activation or "relu", loss, seed=recipe.seed, n_threads=n_threads)
     model.labels, model.columns = labels, train.columns
     model.target_name, model.image_shape = train.target_name, train.image_shape
     if train.image_shape:
@@ -172,10 +301,20 @@ def _white_level(train: Dataset) -> float:
     return max(float(train.X.max()), -float(train.X.min())) or 1.0
 
 
-def _notes(splits: Splits, recipe: Recipe, history: History) -> dict[str, Any]:
-    curves = {name: getattr(history, name) for name in ("loss", "validation_loss", "best_epoch")}
-    notes: dict[str, Any] = {"recipe": asdict(recipe), "history": curves}
-    notes["held_out"] = splits.held_out
+def _notes(splits: Splits, trained: Trained) -> dict[str, Any]:
+    """What `fastnn.notes` reads."""
+    model, examples = trained.model, splits.train
+    curves = {name: getattr(trained.history, name) for name in Curves._fields}
+    notes: dict[str, Any] = {"recipe": trained.recipe.record(), "history": curves}
+    notes["held_out"] = splits.held_out_for(model.columns)
+    if examples.day_first is not None:
+        notes["day_first"] = examples.day_first
+    if identifiers := [name for name, why in examples.reasons.items() if why == "identifier"]:
+        notes["identifiers"] = identifiers
+    if examples.columns is None and isinstance(model, TableModel):
+        notes["n_unnamed_inputs"] = examples.X.shape[1]
+    if examples.is_regression:
+        notes["target_spreads"] = np.atleast_1d(_tamed_targets(examples).y.std(axis=0)).tolist()
     if shape := splits.train.image_shape:
         notes["white_level"] = _white_level(splits.train)
         notes["picture_fill"] = typical_fill(splits.train.X[:51].reshape(-1, *shape))

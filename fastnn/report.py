@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from string import Template
 from typing import TYPE_CHECKING
 
-from fastnn import MLP, plots, summaries
+from fastnn import MLP, TableModel, plots, summaries
 from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
-from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
+from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression, Result
+from fastnn.importance import are_informative, importances
 from fastnn.notes import read_notes
 
 if TYPE_CHECKING:
@@ -49,15 +50,15 @@ $sections
 
 def write_report(
     path: str | os.PathLike[str],
-    model: MLP,
+    model: MLP | TableModel,
     dataset: Dataset,
-    result: Classification | Regression,
+    result: Result,
     *,
     title: str = "Test report",
     percent: bool = False,
     threshold: float = 0.5,
 ) -> None:
-    """Write the figures, mistakes, learning curves and weights as a page that needs no other file.
+    """Write the figures, mistakes and what the model learnt as a page that needs no other file.
 
     Parameters
     ----------
@@ -68,7 +69,12 @@ def write_report(
     threshold : float
         List the confusions that hit more than this percentage of a class.
     """
-    sections = [*_results(dataset, result, percent, threshold), *_about(model)]
+    sections = [
+        section
+        for suffix, part in summaries.by_target(result)
+        for section in _results(dataset, part, suffix, percent, threshold)
+    ]
+    sections += _about(model, dataset)
     page = _PAGE.substitute(
         title=_text(title), headline=_text(result.headline()), sections="\n".join(sections)
     )
@@ -77,36 +83,46 @@ def write_report(
 
 
 def _results(
-    dataset: Dataset, result: Classification | Regression, percent: bool, threshold: float
+    dataset: Dataset,
+    result: Classification | Regression,
+    suffix: str,
+    percent: bool,
+    threshold: float,
 ) -> Iterator[str]:
-    yield from map(_table, summaries.figures(result, threshold))
+    for table in summaries.figures(result, threshold):
+        yield _table(table, suffix)
     if isinstance(result, Regression):
-        yield _picture("Estimates against true values", plots.estimates(result))
+        yield _picture(f"Estimates against true values{suffix}", plots.estimates(result))
     elif len(result.labels) <= MOST_CLASSES_SHOWN:
         yield _picture("Confusion matrix", plots.confusion_matrix(result, percent))
+        if result.probabilities:
+            yield _picture("Calibration", plots.calibration(result.probabilities))
     if isinstance(result, Classification) and dataset.image_shape and len(result.mistakes):
         title = summaries.mistakes(result, dataset, _MOST_IMAGES).title
         yield _picture(f"{title}: true → predicted", plots.mistakes(result, dataset, _MOST_IMAGES))
     else:
-        yield _table(summaries.mistakes(result, dataset))
+        yield _table(summaries.mistakes(result, dataset), suffix)
 
 
-def _about(model: MLP) -> Iterator[str]:
+def _about(model: MLP | TableModel, dataset: Dataset) -> Iterator[str]:
+    if are_informative(dataset):
+        yield _picture("Importance", plots.importance(importances(model, dataset)))
     notes = read_notes(model.notes)
     if notes.history:
         smoothed = notes.recipe.get("label_smoothing")
         title = "Learning curves" + bool(smoothed) * " (label smoothing adds to the training loss)"
         yield _picture(title, plots.learning_curves(notes.history))
-    yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
+    if isinstance(model, MLP) and model.image_shape:
+        yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
     yield _table(summaries.properties("Model", summaries.facts(model)))
 
 
-def _table(table: summaries.Table) -> str:
+def _table(table: summaries.Table, suffix: str = "") -> str:
     if not table.rows:
         return _section(table.title, "<p>None.</p>")
     lines = [_row("th", table.header, table.text_columns)] if table.header else []
     lines += [_row("td", row, table.text_columns) for row in table.rows]
-    return _section(table.title, "\n".join(["<table>", *lines, "</table>"]))
+    return _section(table.title + suffix, "\n".join(["<table>", *lines, "</table>"]))
 
 
 def _row(tag: str, cells: Sequence[str], text_columns: int) -> str:

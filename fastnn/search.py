@@ -6,12 +6,13 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
-from fastnn import DivergenceError, History, build_info
+from fastnn import DivergenceError, build_info
 from fastnn.data import Dataset, Splits
 from fastnn.recipe import Recipe, Trained, train
 from fastnn.summaries import Table
@@ -39,7 +40,11 @@ class Trial:
 
     def record(self, rank: int | None = None) -> dict[str, Any]:
         results = ("score", "loss", "best_epoch", "seconds", "error")
-        return {"rank": rank, **asdict(self.recipe), **{key: getattr(self, key) for key in results}}
+        return {
+            "rank": rank,
+            **self.recipe.record(),
+            **{key: getattr(self, key) for key in results},
+        }
 
 
 @dataclass
@@ -62,7 +67,7 @@ class Ranking:
         varied = [
             setting.name
             for setting in fields(Recipe)
-            if len({getattr(trial.recipe, setting.name) for trial in self.trials}) > 1
+            if len({repr(getattr(trial.recipe, setting.name)) for trial in self.trials}) > 1
         ]
         rows = [
             (str(rank), *(spell(getattr(trial.recipe, name)) for name in varied), *_results(trial))
@@ -136,6 +141,8 @@ def sweep(
     recipes = [recipe.completed(splits.train) for recipe in recipes]
     if not recipes:
         raise ValueError("there are no recipes to try")
+    if not len(splits.validation):
+        raise ValueError("the validation share must be above 0: trials are ranked on that set")
     ranking, brake = Ranking(), _Brake()
     tasks = (
         joblib.delayed(_run)(number, recipe, splits.train, splits.validation, brake)
@@ -147,10 +154,10 @@ def sweep(
     outcomes = parallel(tasks)
     try:
         for trial, trained in outcomes:
-            if trained:
-                trained.model.n_threads = None
-                trained.model.notes["held_out"] = splits.held_out
             ranking._add(trial, trained)
+            if trained and trained is ranking.best:
+                trained.model.n_threads = None
+                trained.model.notes["held_out"] = splits.held_out_for(trained.model.columns)
             if on_trial:
                 on_trial(ranking)
     except KeyboardInterrupt:
@@ -174,8 +181,9 @@ class _Brake:
 
     pulled = False
 
-    def __call__(self, history: History) -> bool:
-        return self.pulled
+    def __call__(self, done: float) -> None:
+        if self.pulled:
+            raise CancelledError
 
 
 def _default_jobs() -> int:
@@ -191,7 +199,7 @@ def _run(
     start = time.perf_counter()
     splits = Splits(examples, validation, test=validation.take(np.arange(0)))
     try:
-        trained = train(splits, recipe, n_threads=1, callback=brake)
+        trained = train(splits, recipe, n_threads=1, progress=brake)
     except DivergenceError as error:
         return Trial(number, recipe, error=str(error), seconds=time.perf_counter() - start), None
     results = trained.score, trained.loss, trained.history.best_epoch

@@ -4,15 +4,28 @@ import csv
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from fastnn import MLP
+from fastnn import MLP, TableModel
 from fastnn._utils.atomic import atomic_path
+from fastnn._utils.text import amount, decimals_for
 from fastnn.data import Dataset
-from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression
+from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression, Regressions, Result
+from fastnn.importance import Importance
+from fastnn.probabilities import Probabilities
 
 _MOST_ROWS = 20
+_SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
+    "accuracy": ("accuracy", "{:.2%}".format),
+    "log_loss": ("log loss", "{:.4f}".format),
+    "roc_auc": ("ROC AUC", "{:.4f}".format),
+    "calibration_error": ("calibration error", "{:.2%}".format),
+    "r2": ("R²", "{:z.4f}".format),
+    "rmse": ("root mean square error", amount),
+    "mae": ("mean absolute error", amount),
+    "max_error": ("largest error", amount),
+}
 _DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
 # What a spreadsheet would run. A signed number and a lone sign are only data.
 _FORMULA = re.compile(r"(?![-+][0-9.]*\Z)\s*[-+=@]|[\t\r]")
@@ -54,11 +67,42 @@ def append_csv(path: str | os.PathLike[str], row: Sequence[Any]) -> None:
         write_csv(file, row, ())
 
 
+def scores(result: Classification | Regression) -> Table:
+    """The model's figures beside those of a model that ignores the inputs."""
+    found, baseline = result.summary(100), result.baseline()
+    rows = [
+        (name, spell(found[key]), spell(baseline[key]) if key in baseline else "")
+        for key, (name, spell) in _SCORES.items()
+        if found.get(key) is not None
+    ]
+    trivial = "always the mean" if isinstance(result, Regression) else "class shares alone"
+    return Table("Scores", ("", "model", trivial), rows)
+
+
+def by_target(result: Result) -> list[tuple[str, Classification | Regression]]:
+    """Each target's result, with what to add to the titles of its tables."""
+    if isinstance(result, Regressions):
+        return [(f": {name}", part) for name, part in result.targets.items()]
+    return [("", result)]
+
+
+def calibration(probabilities: Probabilities) -> Table:
+    rows = [(f"{n:,}", f"{said:.1%}", f"{seen:.1%}") for n, said, seen in probabilities.calibration]
+    return Table("Calibration", ("examples", "probability", "came true"), rows, 0)
+
+
+def importance(found: Sequence[Importance]) -> Table:
+    decimals = max(0, decimals_for(found[0].rise) - 3) if found[0].rise > 0 else 4
+    decimals = 0 if found[0].rise >= 1000 else min(decimals, 8)
+    rows = [(column, f"{rise:z,.{decimals}f}") for column, rise, _ in found]
+    header = ("column", f"rise in {found[0].measure} when shuffled")
+    return _first_rows(Table("Importance", header, rows))
+
+
 def figures(result: Classification | Regression, threshold: float) -> list[Table]:
-    """The error figures of a regression, or the classes and their most frequent confusions."""
+    """The scores and, for classes, each one's figures and the most frequent confusions."""
     if isinstance(result, Regression):
-        errors = [f"{value:.6g}" for value in (result.rmse, result.mae, result.max_error)]
-        return [Table("Errors", ("root mean square", "mean absolute", "largest"), [errors], 0)]
+        return [scores(result)]
     classes = [
         (str(label), f"{examples:,}", *(f"{ratio:.1%}" for ratio in ratios))
         for label, examples, *ratios in result.per_class()
@@ -68,6 +112,7 @@ def figures(result: Classification | Regression, threshold: float) -> list[Table
         for true, predicted, examples, percent in result.confusions(threshold)
     ]
     return [
+        scores(result),
         _first_rows(
             Table("Classes", ("class", "examples", "precision", "recall", "F1"), classes),
             MOST_CLASSES_SHOWN,
@@ -99,9 +144,9 @@ def mistakes(
 ) -> Table:
     """The misclassified examples, or a regression's largest errors, by their place in the file."""
     is_regression = isinstance(result, Regression)
-    form = ".6g" if is_regression else ""
+    spell: Callable[[Any], str] = amount if is_regression else str
     rows = [
-        (str(dataset.rows[i]), format(result.true[i], form), format(result.predicted[i], form))
+        (str(dataset.rows[i]), spell(result.true[i]), spell(result.predicted[i]))
         for i in result.mistakes[:most]
     ]
     header = (dataset.row_name, "true", "predicted")
@@ -110,8 +155,20 @@ def mistakes(
     return Table(_counted("Mistakes", len(rows), len(result.mistakes)), header, rows, 3)
 
 
-def facts(model: MLP) -> dict[str, Any]:
+def facts(model: MLP | TableModel) -> dict[str, Any]:
     """What a model is, as plain values for JSON."""
+    labels = None if model.labels is None else model.labels.tolist()
+    if isinstance(model, TableModel):
+        return {
+            "task": model.task,
+            "networks": len(model.members),
+            "sizes": model.members[0].sizes,
+            "columns": model.columns,
+            "kinds": dict(model.kinds),
+            "left_out": dict(model.left_out),
+            "target": ", ".join(model.target_names) or None,
+            "labels": labels,
+        }
     return {
         "sizes": model.sizes,
         "activations": model.activations,
@@ -123,7 +180,7 @@ def facts(model: MLP) -> dict[str, Any]:
         "image_shape": model.image_shape,
         "columns": model.columns,
         "target": model.target_name,
-        "labels": None if model.labels is None else model.labels.tolist(),
+        "labels": labels,
     }
 
 
@@ -139,12 +196,14 @@ def from_records(title: str, records: list[dict[str, Any]], most: int) -> Table:
 
 
 def _brief(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key} ({entry})" for key, entry in value.items()]
     if isinstance(value, list | tuple):
         more = f", ... ({len(value):,} in all)" if len(value) > _MOST_ROWS else ""
         return ", ".join(map(str, value[:_MOST_ROWS])) + more
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "" if value is None else format(value, ".6g" if isinstance(value, float) else "")
+    return "" if value is None else amount(value) if isinstance(value, float) else str(value)
 
 
 def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:

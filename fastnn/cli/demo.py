@@ -36,7 +36,7 @@ def demo(rounds: int, seed: int, as_json: bool) -> None:
         terminal.say(f"A handwritten {splits.test.y[0]}, one of scikit-learn's 8×8 digits:")
         terminal.print_image(splits.test.X[0].reshape(8, 8))
         terminal.say(f"Training a 64-20-10 network on {rounds:,} examples, one at a time, twice.")
-    with terminal.progress("network", 2) as update:
+    with terminal.progress("networks") as update:
         update(0, "pure Python")
         slow = _run(reference, splits, rounds, seed)
         fast = _run(neuralnet, splits, rounds, seed)

@@ -1,6 +1,7 @@
 """`fastnn test`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -8,6 +9,7 @@ from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data.held_out import is_own_test_set, unseen_rows
 from fastnn.evaluation import Classification, evaluate
+from fastnn.importance import are_informative, importances
 from fastnn.notes import Notes, read_notes
 
 _MOST_MATRIX_COLUMNS = 15
@@ -25,7 +27,13 @@ _MOST_MATRIX_COLUMNS = 15
     show_default=True,
     help="List the confusions that hit more than this percentage of a class.",
 )
-@click.option("--target", metavar="COLUMN", help="The column of true values, if it was renamed.")
+@click.option(
+    "--target",
+    metavar="COLUMN",
+    multiple=True,
+    help="The column of true values, if it was renamed.",
+)
+@files.file_options
 @click.option("--all-rows", is_flag=True, help="Include rows that the model was trained on.")
 @files.divide_option
 @files.json_option
@@ -35,10 +43,10 @@ def test(
     report: Path | None,
     percent: bool,
     threshold: float,
-    target: str | None,
     all_rows: bool,
     divide_by: float | None,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score MODEL on the test set of DATA.
 
@@ -46,7 +54,8 @@ def test(
     """
     files.check_output(report, "HTML", model_path, source)
     model = files.load_model(model_path, divide_by)
-    dataset = data.load_for(model, source, target=target)
+    dataset = data.load_for(model, source, **reading)
+    files.note_unlabelled(dataset)
     files.match_images(model, model_path, dataset)
     held_out = False
     if not all_rows:
@@ -66,17 +75,26 @@ def test(
         write_report(
             report, model, dataset, result, title=title, percent=percent, threshold=threshold
         )
+    found = importances(model, dataset) if are_informative(dataset) else []
     if as_json:
-        mistakes = dataset.rows[result.mistakes] if isinstance(result, Classification) else None
-        extra = {} if mistakes is None else {"mistakes": mistakes.tolist()}
-        terminal.print_json(result.summary(threshold) | extra | {"held_out": held_out})
+        extra: dict[str, Any] = {"held_out": held_out}
+        if isinstance(result, Classification):
+            extra["mistakes"] = dataset.rows[result.mistakes].tolist()
+        if found:
+            extra["importance"] = {column: rise for column, rise, _ in found}
+        terminal.print_json(result.summary(threshold) | extra)
         return
     terminal.say(f"{title}: {result.headline()}")
-    for table in summaries.figures(result, threshold):
-        terminal.print_table(table)
-    if isinstance(result, Classification) and len(result.labels) <= _MOST_MATRIX_COLUMNS:
-        terminal.print_table(summaries.confusion(result, percent))
-    terminal.print_table(summaries.mistakes(result, dataset, most=10))
+    for suffix, part in summaries.by_target(result):
+        tables = summaries.figures(part, threshold)
+        if isinstance(part, Classification) and len(part.labels) <= _MOST_MATRIX_COLUMNS:
+            tables.append(summaries.confusion(part, percent))
+        if isinstance(part, Classification) and part.probabilities:
+            tables.append(summaries.calibration(part.probabilities))
+        for table in *tables, summaries.mistakes(part, dataset, most=10):
+            terminal.print_table(table._replace(title=table.title + suffix))
+    if found:
+        terminal.print_table(summaries.importance(found))
     if report:
         terminal.say("")
         terminal.say(f"Saved {report}")

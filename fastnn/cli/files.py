@@ -35,6 +35,9 @@ _CONTENTS = {
     for suffix in suffixes.split()
 }
 
+READING = ("target", "task", "ignore", "keep", "categorical", "header", "day_first", "sheet")
+
+Model = fastnn.MLP | fastnn.TableModel
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -42,13 +45,25 @@ def combine(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+file_options = combine(
+    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    click.option("--day-first/--month-first", default=None, help="How to read 03/04/2024."),
+    click.option("--sheet", metavar="NAME", help="Which of a workbook's sheets to read."),
+)
 reading_options = combine(
-    click.option("--target", metavar="COLUMN", help="The column to predict."),
+    click.option(
+        "--target",
+        metavar="COLUMN",
+        multiple=True,
+        help="What to predict; repeat for several quantities.",
+    ),
     click.option("--task", type=click.Choice(["classification", "regression"])),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave out; may be repeated."),
     click.option(
         "--keep", metavar="COLUMN", multiple=True, help="Use a column that seems an identifier."
     ),
+    click.option("--categorical", metavar="COLUMN", multiple=True, help="Read as categories."),
+    file_options,
 )
 model_argument = click.argument(
     "model_path", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -137,10 +152,15 @@ def note_copies(count: int) -> None:
         terminal.note(f"Test rows that are copies of training rows are not scored: {count:,}")
 
 
-def load_model(path: Path, divide_by: float | None) -> fastnn.MLP:
+def note_unlabelled(*datasets: Dataset | None) -> None:
+    if count := sum(dataset.n_unlabelled for dataset in datasets if dataset):
+        terminal.note(f"Rows without a target are left out: {count:,}")
+
+
+def load_model(path: Path, divide_by: float | None) -> Model:
     model = fastnn.load(path)
     if divide_by is not None:
-        if model.input_scaling is not None:
+        if isinstance(model, fastnn.TableModel) or model.input_scaling is not None:
             raise click.UsageError(f"{path} scales its own inputs, so --divide-by does not apply")
         model.input_scaling = fastnn.Scaling(0, divide_by)
     return model
@@ -158,8 +178,10 @@ def expect_bytes(model: fastnn.MLP, path: Path) -> None:
     model.input_scaling = fastnn.Scaling(0, 255)
 
 
-def match_images(model: fastnn.MLP, path: Path, dataset: Dataset) -> None:
+def match_images(model: Model, path: Path, dataset: Dataset) -> None:
     """Refuse images of another shape or range than the model's, which it would silently misread."""
+    if isinstance(model, fastnn.TableModel):
+        return
     shape = dataset.image_shape or model.image_shape
     if shape is None:
         return

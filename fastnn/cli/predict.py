@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 import fastnn
 from fastnn import data, summaries
+from fastnn._utils.text import decimals_for
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
+from fastnn.evaluation import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
 from fastnn.notes import read_notes
 
 _MOST_OUTPUTS = 2**22
@@ -21,6 +23,7 @@ _MOST_OUTPUTS = 2**22
 @files.model_argument
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
+@files.file_options
 @files.divide_option
 @files.json_option
 def predict(
@@ -29,6 +32,7 @@ def predict(
     output: Path | None,
     divide_by: float | None,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Print MODEL's predictions as CSV.
 
@@ -39,14 +43,19 @@ def predict(
     files.check_output(output, "CSV", model_path, *sources)
     model = files.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
+        files.refuse_options("pictures", *reading)
         X = _read_pictures(model, model_path, sources)
-        columns = {"file": list(sources)} | _predictions(model, X)
+        columns = {"file": list(sources)} | _predictions(model, X, exact=as_json)
     elif len(sources) > 1:
         raise click.UsageError("give one table, or any number of pictures")
     else:
-        dataset = data.load_for(model, sources[0], labelled=False)
+        dataset = data.load_for(model, sources[0], labelled=False, **reading)
         files.match_images(model, model_path, dataset)
-        columns = {dataset.row_name: dataset.rows.tolist()} | _predictions(model, dataset.X)
+        results = _predictions(model, inputs_for(model, dataset), exact=as_json)
+        carried = {
+            name + "_" * (name in results): cells for name, cells in dataset.identifiers.items()
+        }
+        columns = {dataset.row_name: dataset.rows.tolist()} | carried | results
     rows = zip(*columns.values(), strict=True)
     if as_json:
         terminal.print_json([dict(zip(columns, row, strict=True)) for row in rows])
@@ -71,9 +80,8 @@ def export(model_path: Path, output: Path | None) -> None:
     terminal.say(f"Saved {output}")
 
 
-def _read_pictures(model: fastnn.MLP, model_path: Path, paths: tuple[str, ...]) -> NDArray[Any]:
-    shape = files.image_shape(model)
-    if shape is None:
+def _read_pictures(model: files.Model, model_path: Path, paths: tuple[str, ...]) -> NDArray[Any]:
+    if isinstance(model, fastnn.TableModel) or (shape := files.image_shape(model)) is None:
         raise ValueError("this model was trained on a table, so it cannot read pictures")
     files.expect_bytes(model, model_path)
     notes = read_notes(model.notes)
@@ -82,18 +90,34 @@ def _read_pictures(model: fastnn.MLP, model_path: Path, paths: tuple[str, ...]) 
     return np.asarray(ink * (notes.white_level or 255))
 
 
-def _predictions(model: fastnn.MLP, X: NDArray[Any]) -> dict[str, list[Any]]:
-    predicted = model.predict(X)
-    if predicted.ndim == 2:
-        return {f"prediction_{i + 1}": _plain(column) for i, column in enumerate(predicted.T)}
-    columns = {"prediction": _plain(predicted)}
-    if model.labels is not None and model.loss.endswith("cross_entropy"):
-        step = max(1, _MOST_OUTPUTS // model.sizes[-1])
-        blocks = (model.forward(X[start : start + step]) for start in range(0, len(X), step))
-        best = np.concatenate([block.max(axis=1) for block in blocks], dtype=np.float64)
-        chance = np.maximum(best, 1 - best) if model.sizes[-1] == 1 else best
-        columns["probability"] = chance.round(4).tolist()
-    return columns
+def _predictions(model: files.Model, X: Any, exact: bool) -> dict[str, list[Any]]:
+    """Unless they must be `exact`, estimates lose the decimals that are only rounding."""
+    if (labels := labels_of(model)) is not None and class_probabilities(model, X[:1]) is not None:
+        return _classes(model, X, labels)
+    predicted = model.predict(X).reshape(len(X), -1)
+    names = getattr(model, "target_names", None) or range(1, predicted.shape[1] + 1)
+    keys = ["prediction"] if predicted.shape[1] == 1 else [f"prediction_{name}" for name in names]
+    spreads = () if exact else read_notes(model.notes).target_spreads
+    columns = list(predicted.T)
+    if len(spreads) == len(columns) and predicted.dtype == np.float64:
+        columns = list(map(np.round, columns, map(decimals_for, spreads)))
+    return dict(zip(keys, map(_plain, columns), strict=True))
+
+
+def _classes(model: files.Model, X: Any, labels: NDArray[Any]) -> dict[str, list[Any]]:
+    """The likeliest label, its probability and, unless there are very many, that of each class."""
+    shown = labels.tolist() if len(labels) <= MOST_CLASSES_SHOWN else []
+    step = max(1, _MOST_OUTPUTS // len(labels))
+    places, blocks = [], []
+    for start in range(0, len(X), step):
+        chances = class_probabilities(model, X[start : start + step])
+        assert chances is not None
+        places.append(chances.argmax(axis=1))
+        blocks.append(np.c_[chances.max(axis=1), chances[:, : len(shown)]])
+    names = ["probability", *(f"probability_{label}" for label in shown)]
+    values = np.concatenate(blocks, dtype=np.float64).round(6).T.tolist()
+    predicted = labels[np.concatenate(places)].tolist()
+    return {"prediction": predicted} | dict(zip(names, values, strict=True))
 
 
 def _plain(values: NDArray[Any]) -> list[Any]:

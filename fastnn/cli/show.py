@@ -6,11 +6,13 @@ from typing import Any
 
 import click
 import numpy as np
+from numpy.typing import NDArray
 
 import fastnn
 from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
+from fastnn.data.targets import encode
 from fastnn.evaluation import MOST_CLASSES_SHOWN
 from fastnn.notes import read_notes
 
@@ -47,10 +49,14 @@ def info(as_json: bool) -> None:
         terminal.say(f"{name:18}{value}")
 
 
-def _show_model(model: fastnn.MLP, picture: Path | None, as_json: bool) -> None:
+def _show_model(model: files.Model, picture: Path | None, as_json: bool) -> None:
     if picture:
         from fastnn import plots
 
+        if isinstance(model, fastnn.TableModel):
+            raise click.UsageError(
+                "a table's model has no picture; `test --report` draws what it learnt"
+            )
         model.image_shape = files.image_shape(model)
         plots.save(plots.weights(model), picture)
     facts, recipe = summaries.facts(model), read_notes(model.notes).recipe or None
@@ -76,9 +82,10 @@ def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: boo
         "test_examples": loaded.test and len(loaded.test),
         "inputs": train.X.shape[1],
         "image_shape": train.image_shape,
-        "target": train.target_name,
+        "target": ", ".join(train.target_names) or None,
         "task": train.task if len(train.y) else None,
-        "ignored": train.left_out,
+        "ignored": list(train.left_out),
+        "rows_without_target": train.n_unlabelled or None,
     }
     classes, columns = _classes(train), _columns(train)
     if as_json:
@@ -96,17 +103,37 @@ def _show_data(loaded: data.Data, index: int, picture: Path | None, as_json: boo
 def _classes(dataset: data.Dataset) -> list[dict[str, Any]]:
     if dataset.is_regression:
         return []
-    labels, counts = (part.tolist() for part in np.unique(dataset.y, return_counts=True))
+    found, codes = encode(dataset.y)
+    labels, counts = (part.tolist() for part in (found, np.bincount(codes)))
     return [{"label": label, "examples": n} for label, n in zip(labels, counts, strict=True)]
 
 
 def _columns(dataset: data.Dataset) -> list[dict[str, Any]]:
-    names = dataset.columns or [f"input {i + 1}" for i in range(dataset.X.shape[1])]
-    columns = [] if dataset.image_shape else list(zip(names, dataset.X.T, strict=True))
+    if dataset.image_shape:
+        columns = []
+    elif dataset.is_matrix:
+        names = dataset.columns or [f"input {i + 1}" for i in range(dataset.X.shape[1])]
+        columns = list(map(_describe_numbers, names, dataset.X.T))
+    else:
+        columns = list(map(_describe, dataset.X.get_columns(), (dataset.kinds or {}).values()))
     if dataset.is_regression and len(dataset.y):
-        columns.append((dataset.target_name or "target", dataset.y))
+        answers = dataset.y.reshape(len(dataset), -1).T
+        columns += map(_describe_numbers, dataset.target_names or ["target"], answers)
+    return columns
+
+
+def _describe_numbers(name: str, values: NDArray[Any]) -> dict[str, Any]:
     figures: dict[str, Any] = {"min": np.min, "mean": np.mean, "max": np.max, "deviation": np.std}
-    return [
-        {"name": name} | {key: float(figure(values)) for key, figure in figures.items()}
-        for name, values in columns
-    ]
+    found = {key: float(figure(values)) if len(values) else None for key, figure in figures.items()}
+    return {"name": name, "kind": "number", "missing": 0, "categories": None} | found
+
+
+def _describe(column: Any, kind: str) -> dict[str, Any]:
+    values = column.drop_nulls()
+    numbers = values.to_numpy() if kind in ("number", "boolean") else np.empty(0)
+    found = _describe_numbers(column.name, numbers) | {"kind": kind, "missing": column.null_count()}
+    if kind == "category":
+        found["categories"] = values.n_unique()
+    elif column.dtype.is_temporal():
+        found |= {"min": str(values.min()), "max": str(values.max())}
+    return found

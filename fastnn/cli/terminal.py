@@ -60,15 +60,15 @@ def print_image(pixels: NDArray[Any]) -> None:
 
 
 @contextmanager
-def progress(unit: str, total: int | None) -> Iterator[Callable[[int, str], None]]:
-    """Yield `update(done, remark)`, which moves a bar if standard error is a terminal."""
+def progress(work: str) -> Iterator[Callable[..., None]]:
+    """Yield `update(fraction, remark="")`, which moves a bar if standard error is a terminal."""
     if not sys.stderr.isatty():
-        yield lambda done, remark: None
+        yield lambda done, remark="": None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-    columns = unit, MofNCompleteColumn(), BarColumn(), TimeRemainingColumn(), "{task.description}"
+    columns = work, TaskProgressColumn(), BarColumn(), TimeRemainingColumn(), "{task.description}"
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda done, remark: bar.update(task, completed=done, description=remark)
+        task = bar.add_task("", total=1)
+        yield lambda done, remark="": bar.update(task, completed=done, description=remark)

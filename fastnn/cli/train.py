@@ -1,21 +1,21 @@
 """`fastnn train` and `fastnn sweep`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from fastnn import History, data, recipe, search, summaries
+from fastnn import TableModel, data, recipe, search, summaries
 from fastnn.cli import files, terminal
 from fastnn.core.kernels import ACTIVATIONS
+from fastnn.data.targets import encode
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, Trained
 
 _COUNT = click.IntRange(min=1)
 _SHARE = click.FloatRange(0, 1, max_open=True)
-_DEFAULT_GRID = {"hidden": [(64,), (256,), (128, 64)], "learning_rate": [0.001, 0.003, 0.01]}
+_TABLE_GRID = {"learning_rate": [0.003, 0.01, 0.03], "dropout": [0.0, 0.1, 0.3]}
+_NETWORK_GRID = {"hidden": [(64,), (256,), (128, 64)], "learning_rate": [0.001, 0.003, 0.01]}
 
 
 def _layers(text: str) -> tuple[int, ...]:
@@ -26,6 +26,8 @@ def _layers(text: str) -> tuple[int, ...]:
 
 
 _SETTINGS: dict[str, dict[str, Any]] = {
+    "effort": {"type": click.IntRange(1, 5), "help": "For tables: 1 is fastest, 5 most accurate."},
+    "class-weight": {"type": click.Choice(["balanced"]), "help": "Let rare classes count as much."},
     "hidden": {"type": _layers, "metavar": "SIZES", "help": "Hidden layers: 128,64, or none."},
     "activation": {"type": click.Choice(sorted(ACTIVATIONS), case_sensitive=False)},
     "learning-rate": {"type": click.FloatRange(0, min_open=True), "help": "Falls on a cosine."},
@@ -64,22 +66,18 @@ def _training_options(*, multiple: bool) -> files.Decorator:
 def train(**options: Any) -> None:
     """Train a model on DATA, score it on the test set and save it.
 
-    DATA is mnist, fashion-mnist, digits, a folder of IDX files, an .npz file or a CSV file.
+    DATA is mnist, fashion-mnist, digits, a folder of IDX files, an .npz file, or a table: a
+    CSV or Parquet file or a workbook.
     Settings that are not given are chosen from the data.
     """
-    job = _Job(options)
+    job = _Job(options, compares=options["restarts"] > 1)
     choices = {name: [value] for name, value in job.settings.items() if value is not None}
     recipes = search.grid(Recipe(), **choices, seed=job.seeds)
     if len(recipes) > 1:
         job.compare(recipes, table_path=None)
         return
-    chosen = recipes[0].completed(job.splits.train)
-    with terminal.progress("epoch", chosen.epochs) as update:
-
-        def on_epoch(history: History) -> None:
-            update(len(history.loss), f"validation {history.validation_score[-1]:.4f}")
-
-        trained = recipe.train(job.splits, chosen, n_threads=job.threads, callback=on_epoch)
+    with terminal.progress("training") as update:
+        trained = recipe.train(job.splits, recipes[0], n_threads=job.threads, progress=update)
     job.finish(trained, {})
 
 
@@ -94,17 +92,19 @@ def sweep(table: Path | None, **options: Any) -> None:
     fastnn sweep mnist --hidden 100 --hidden 128,64 --learning-rate 0.01 --learning-rate 0.001
     """
     files.check_output(table, "CSV", options["source"], options["test_data"], options["output"])
-    job = _Job(options)
+    job = _Job(options, compares=True)
     choices = {name: values for name, values in job.settings.items() if values}
     if len(job.seeds) == 1 and all(len(values) == 1 for values in choices.values()):
-        choices = _DEFAULT_GRID | choices
+        [fixed] = search.grid(Recipe(), **choices)
+        is_network = fixed.hidden is not None or fixed.is_one_network(job.splits.train)
+        choices = (_NETWORK_GRID if is_network else _TABLE_GRID) | choices
     job.compare(search.grid(Recipe(), **choices, seed=job.seeds), table)
 
 
 class _Job:
     """What `train` and `sweep` share: the data before training, the test and the saving after."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, Any], compares: bool) -> None:
         self.source: str = options["source"]
         self.output: Path | None = options["output"]
         self.as_json: bool = options["as_json"]
@@ -113,23 +113,30 @@ class _Job:
         names = [name.replace("-", "_") for name in _SETTINGS]
         self.settings = {name: options[name] for name in names}
         files.check_output(self._model_path(), "a model", self.source, options["test_data"])
-        reading = {name: options[name] for name in ("target", "task", "ignore", "keep")}
+        reading = {name: options[name] for name in files.READING}
         loaded = data.load(self.source, test=options["test_data"], **reading)
-        shares = options["validation_share"], options["test_share"]
-        self.splits = data.split(loaded, *shares, seed=options["seed"])
+        validation = options["validation_share"]
+        if validation is None and not (
+            compares or Recipe(**self.settings).is_one_network(loaded.train)
+        ):
+            validation = 0  # A table's model holds out folds of its own.
+        self.splits = data.split(loaded, validation, options["test_share"], options["seed"])
         if not self.as_json:
             self._introduce()
+        files.note_unlabelled(*loaded)
         files.note_copies(self.splits.n_copies)
         if not self.splits.train.is_regression:
-            files.check_labels(self.splits.test, np.unique(self.splits.train.y))
+            files.check_labels(self.splits.test, encode(self.splits.train.y)[0])
 
     def compare(self, recipes: list[Recipe], table_path: Path | None) -> None:
         try:
-            with terminal.progress("trial", len(recipes)) as update:
+            with terminal.progress("trials") as update:
 
                 def on_trial(ranking: search.Ranking) -> None:
-                    best = f"best {ranking.best.score:.4f}" if ranking.best else ""
-                    update(len(ranking.trials), best)
+                    best = f"best {ranking.best.score:.4f}" if ranking.best else "all diverged"
+                    update(
+                        len(ranking.trials) / len(recipes), f"{len(ranking.trials)} done, {best}"
+                    )
                     if table_path:
                         _log_trial(table_path, ranking)
 
@@ -152,7 +159,8 @@ class _Job:
             terminal.print_json(
                 {
                     "model": str(path),
-                    "recipe": asdict(trained.recipe),
+                    "recipe": trained.recipe.record(),
+                    "left_out": getattr(model, "left_out", self.splits.train.left_out),
                     "history": model.notes["history"],
                     "validation": validation,
                     "test": result and result.summary(),
@@ -161,14 +169,22 @@ class _Job:
             )
             return
         chosen, score = trained.recipe, trained.score
-        terminal.say(
-            f"Network     {'-'.join(map(str, model.sizes))}, {chosen.activation}, "
-            f"{chosen.optimizer} from {chosen.learning_rate:g}, batches of {chosen.batch_size}"
-        )
         figure = f"R² {score:.4f}" if test.is_regression else f"accuracy {score:.2%}"
-        terminal.say(
-            f"Validation  {figure} at epoch {trained.history.best_epoch} of {chosen.epochs}"
-        )
+        if isinstance(model, TableModel):
+            said = self.splits.train.left_out
+            if left_out := {name: why for name, why in model.left_out.items() if name not in said}:
+                terminal.say(f"Left out    {_reasons(left_out)}")
+            count, sizes = len(model.members), "-".join(map(str, model.members[0].sizes))
+            terminal.say(f"Model       {count} × {sizes}, effort {chosen.effort} of 5")
+            terminal.say(f"Validation  {figure}")
+        else:
+            terminal.say(
+                f"Network     {'-'.join(map(str, model.sizes))}, {chosen.activation}, "
+                f"{chosen.optimizer} from {chosen.learning_rate:g}, batches of {chosen.batch_size}"
+            )
+            terminal.say(
+                f"Validation  {figure} at epoch {trained.history.best_epoch} of {chosen.epochs}"
+            )
         if result:
             terminal.say(f"Test        {result.headline()}")
         terminal.say(f"Saved       {path}")
@@ -186,20 +202,25 @@ class _Job:
 
     def _introduce(self) -> None:
         train, validation, test = self.splits.train, self.splits.validation, self.splits.test
-        target = f" of {train.target_name!r}" if train.target_name else ""
-        ignored = f", ignoring {', '.join(map(repr, train.left_out))}" if train.left_out else ""
+        target = f" of {', '.join(map(repr, train.target_names))}" if train.target_names else ""
+        ignored = f", ignoring {_reasons(train.left_out)}" if train.left_out else ""
         terminal.say(f"Task        {train.task}{target} from {train.X.shape[1]:,} inputs{ignored}")
-        terminal.say(
-            f"Examples    {len(train):,} training, {len(validation):,} validation, "
-            f"{len(test):,} test"
-        )
+        held_back = f"{len(validation):,} validation, " if len(validation) else ""
+        terminal.say(f"Examples    {len(train):,} training, {held_back}{len(test):,} test")
 
     def _model_path(self) -> Path:
         return self.output or files.unused_path(self.source, files.MODEL_SUFFIX)
 
 
+def _reasons(left_out: dict[str, str]) -> str:
+    return ", ".join(
+        repr(name) + f" ({why})" * (why != "ignored") for name, why in left_out.items()
+    )
+
+
 def _cells(record: dict[str, Any]) -> list[Any]:
-    return list((record | {"hidden": search.spell(record["hidden"])}).values())
+    hidden = None if record["hidden"] is None else search.spell(record["hidden"])
+    return list((record | {"hidden": hidden}).values())
 
 
 def _write_trials(path: Path, records: list[dict[str, Any]]) -> None:

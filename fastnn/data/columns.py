@@ -1,154 +1,112 @@
 """What a table's columns are for: inputs, the target, or nothing."""
 
 import re
-from collections.abc import Collection, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from fastnn._utils.columns import ColumnFinder
-from fastnn.data.dataset import DataError
-from fastnn.data.numbers import is_number
-from fastnn.data.records import TARGET_NAMES, Records, clean
-from fastnn.data.targets import fold
+import polars as pl
+
+from fastnn._utils.errors import DataError
+from fastnn.data.dataset import counts_rows
+from fastnn.sheets import Sheet
+from fastnn.sheets.dates import read_dates
+from fastnn.sheets.layout import TARGET_NAMES
+from fastnn.sheets.numbers import read_numbers
+from fastnn.sheets.sheet import MISSING, filled, name_key, sample
 
 _ROW_NAMES = {"", "id", "rownames", "unnamed: 0"}
 _ID_NAME = re.compile(r"(?i:.*[\W_]id|index)|.*[a-z]I[dD]")
 _COUNTER_NAME = re.compile(r"(.*[\W_])?(no|nr|num|number|row|index|idx|#)\.?", re.IGNORECASE)
 _PLACE_NAME = re.compile(r"column ([1-9][0-9]*)")
+_LONGEST_NAME = 40
 
 
-class Roles(NamedTuple):
-    """Columns by their place, from 0."""
-
-    inputs: list[int]
-    target: int | None
-    ignored: Sequence[int] = ()
-    kept: Collection[int] = ()
+def name_of(sheet: Sheet, column: int) -> str:
+    """The name by which `places` finds a column again."""
+    return (sheet.has_header and sheet.names[column]) or f"column {column + 1}"
 
 
-def choose(
-    records: Records, target: str | None, ignore: Sequence[str], keep: Sequence[str], labelled: bool
-) -> Roles:
-    """The roles for learning: every column but the target and the ignored is an input."""
-    finder, everything = _finder(records), range(len(records.names))
-    left_out = {finder.find(name) for name in ignore}
-    wanted = {finder.find(name) for name in keep}
-    if both := wanted & left_out:
-        raise DataError(f"column {records.names[min(both)]!r} cannot be both kept and ignored")
-    identifiers = {i for i in everything if _names_rows(records, i)} - wanted - left_out
-    left_out |= identifiers
-    kept = [i for i in everything if i not in left_out]
-    answer = _guess_target(records, kept) if target is None else finder.find(target)
-    if answer is None and labelled:
-        raise _no_target(records, kept)
-    inputs = [i for i in kept if i != answer]
-    if not inputs and len(identifiers - {answer}) == 1:
-        inputs = list(identifiers - {answer})
-        left_out -= identifiers
-    _check_inputs(records, finder, inputs)
-    return Roles(inputs, answer, sorted(i for i in left_out if i != answer), wanted)
-
-
-def match(
-    records: Records,
-    n_inputs: int,
-    columns: Sequence[str] | None,
-    target: str | None,
-    labelled: bool,
-) -> Roles:
-    """The columns that a model knows: by name where both have names, else by position."""
-    finder, everything = _finder(records), list(range(len(records.names)))
-    inputs = None
-    if columns is not None and records.has_header:
-        inputs = [finder.find(name) for name in columns]
-    elif columns is not None and len(everything) > n_inputs:
-        inputs = _places(columns, target, len(everything))
-    answer = None
-    if labelled or (inputs is None and len(everything) == n_inputs + 1):
-        named = target is not None and (records.has_header or target.isdigit())
-        answer = finder.find(target) if target and named else _guess_target(records, everything)
-        if answer is None:
-            raise _no_target(records, everything)
-    inputs = inputs or [i for i in everything if i != answer]
-    if len(inputs) != n_inputs:
-        raise DataError(f"it has {len(inputs)} input columns, and the model takes {n_inputs}")
-    return Roles(inputs, answer if labelled else None)
-
-
-def input_names(records: Records, roles: Roles) -> tuple[str, ...] | None:
-    """The names by which `match` finds the inputs again, or None if their order is enough."""
-    if records.has_header:
-        return tuple(records.names[i] for i in roles.inputs)
-    return tuple(f"column {i + 1}" for i in roles.inputs) if roles.ignored else None
-
-
-def _places(columns: Sequence[str], target: str | None, width: int) -> list[int] | None:
-    """Where the inputs stood in a table without a header, if that is what `columns` records."""
-    places = [int(found[1]) - 1 for name in columns if (found := _PLACE_NAME.fullmatch(name))]
-    if len(places) < len(columns) or not (target and target.isdecimal()):
-        return None
-    if width < max(max(places) + 1, int(target)):
+def places(
+    sheet: Sheet, names: Sequence[str] | None, n_inputs: int, targets: list[int]
+) -> list[int]:
+    """Where a model's inputs are: by name where both have names, else by position."""
+    width = len(sheet.names)
+    numbered = [int(found[1]) - 1 for name in names or () if (found := _PLACE_NAME.fullmatch(name))]
+    if names is not None and sheet.has_header:
+        known = {f"column {i + 1}": i for i, name in enumerate(sheet.names) if not name}
+        found = iter(sheet.find_all([name for name in names if name not in known]))
+        return [known[name] if name in known else next(found) for name in names]
+    others = [column for column in range(width) if column not in targets]
+    if n_inputs == (width if len(numbered) == n_inputs else len(others)):
+        return others
+    if len(numbered) < n_inputs:
+        raise DataError(f"it has {len(others)} input columns, and the model takes {n_inputs}")
+    if width <= max(numbered):
         raise DataError("without a header, it needs all the training file's columns or only inputs")
-    return places
+    return numbered
 
 
-def _key(name: str) -> str:
-    return " ".join(fold(clean(name)).split())
-
-
-def _finder(records: Records) -> ColumnFinder:
-    """Finds a column by its exact name, or else by its name in any letter case."""
-    return ColumnFinder(records.names, _key, DataError)
-
-
-def _names_rows(records: Records, column: int) -> bool:
+def is_named_as_identifier(sheet: Sheet, column: int) -> bool:
     """Identifiers say nothing about new data, and give the label away in a file sorted by it."""
-    name = records.names[column]
-    if _key(name) in _ROW_NAMES:
+    name, cells = sheet.names[column], sheet.columns[column]
+    if name_key(name) in _ROW_NAMES:
         return True
-    cells = (row[column].strip() for _, row in records.sample)
-    if _ID_NAME.fullmatch(name):
-        is_measured = any(is_number(cell) and not cell.isdecimal() for cell in cells)
-        return not is_measured and not records.repeats(column)
-    return bool(_COUNTER_NAME.fullmatch(name)) and all(
-        above.isdecimal() and is_number(above) and below == str(int(above) + 1)
-        for above, below in pairwise(cells)
-    )
+    is_id = _ID_NAME.fullmatch(name)
+    if cells.dtype.is_nested() or not (is_id or _COUNTER_NAME.fullmatch(name)):
+        return False
+    numbers = cells.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    if is_id:
+        return not (numbers % 1 != 0).any() and 2 * cells.n_unique() > len(cells)
+    return not numbers.has_nulls() and (numbers.diff() == 1).all()
 
 
-def _guess_target(records: Records, columns: list[int]) -> int | None:
-    """The one column that is plainly the target. Being last does not make it so."""
-    keys = {i: _key(records.names[i]) for i in columns}
-    found = [i for i in columns if keys[i] in TARGET_NAMES]
-    if not found:
-        is_plane = "x" in keys.values()
-        found = [
-            i
-            for i in columns
-            if (keys[i] == "y" and not is_plane) or (records.holds_text(i) and records.repeats(i))
-        ]
-    return found[0] if len(found) == 1 else None
+def why_useless(values: pl.Series) -> str | None:
+    """Why a typed column cannot tell anything about new rows, if so."""
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        return "unsupported type"
+    if not values.count():
+        return "empty"
+    if values.dtype == pl.Float64:
+        could_count = (
+            not values.has_nulls()
+            and values.head(1000).n_unique() == min(len(values), 1000)
+            and not values[0] % 1
+        )
+        return "identifier" if could_count and counts_rows(values.to_numpy()) else None
+    if values.dtype != pl.String or (some := sample(values)).n_unique() < 0.95 * len(some):
+        return None
+    if values.drop_nulls().n_unique() < max(0.95 * values.count(), 3):
+        return None
+    return "free text" if some.str.len_chars().sum() > _LONGEST_NAME * len(some) else "identifier"
 
 
-def _no_target(records: Records, columns: list[int]) -> DataError:
+def could_be_target(name: str) -> bool:
+    return name_key(name) in (*TARGET_NAMES, "y")
+
+
+def guess_target(sheet: Sheet, columns: list[int]) -> int | None:
+    """The one column that is named as a target, or else a last one of recurring text."""
+    keys = {column: name_key(sheet.names[column]) for column in columns}
+    for names in TARGET_NAMES, ("y",) * ("x" not in keys.values()):
+        if found := [column for column in columns if keys[column] in names]:
+            return found[0] if len(found) == 1 else None
+    is_last = len(columns) > 1 and columns[-1] == len(sheet.names) - 1
+    return columns[-1] if is_last and _holds_labels(sheet.columns[columns[-1]]) else None
+
+
+def no_target(sheet: Sheet, columns: list[int]) -> DataError:
     if len(columns) < 2:
         return DataError("it needs at least two columns: an input and the target")
-    if not records.has_header:
+    if not sheet.has_header:
         return DataError("it has no header, so pass the target column's number, as in --target 1")
-    named = [i for i in columns if _key(records.names[i]) in (*TARGET_NAMES, "y")]
-    likely = (named or [i for i in columns if records.holds_text(i)] or columns)[-1]
-    return DataError(f"say which column to predict, as in --target {records.names[likely]!r}")
+    likely = ([i for i in columns if could_be_target(sheet.names[i])] or columns)[-1]
+    return DataError(f"say which column to predict, as in --target {sheet.names[likely]!r}")
 
 
-def _check_inputs(records: Records, finder: ColumnFinder, inputs: list[int]) -> None:
-    if not inputs:
-        raise DataError("no input columns are left")
-    for column in inputs:
-        name = records.names[column]
-        finder.find(name)  # A name used twice could not be matched when predicting.
-        if records.holds_text(column):
-            row, cell = next((r, c[column]) for r, c in records.sample if not is_number(c[column]))
-            raise DataError(
-                f"row {row}, column {name!r}: {cell[:40]!r} is not a plain number, as "
-                f"inputs must be; change the column, or leave it out with --ignore {name!r}"
-            )
+def _holds_labels(cells: pl.Series) -> bool:
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
+        return False
+    cells = filled(cells.gather_every(max(1, len(cells) // 10_000)).cast(pl.String)).drop_nulls()
+    cells = cells.filter(~cells.is_in(MISSING))
+    readings = [*read_numbers(cells).values(), *read_dates(cells).values()]
+    is_text = all(2 * values.count() < len(cells) for values in readings)
+    return is_text and 0 < cells.n_unique() <= 0.75 * len(cells)

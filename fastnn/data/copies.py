@@ -32,6 +32,8 @@ def row_hashes(X: NDArray[Any], dtype: DTypeLike, unused: tuple[int, ...] = ()) 
         values = words.view(dtype)[:, : X.shape[1]]
         with np.errstate(invalid="ignore", over="ignore"):
             values[:] = rows + 0.0 if rows.dtype.kind == "f" else rows  # -0.0 becomes 0.0.
+        if dtype.kind == "f":
+            values[np.isnan(values)] = np.nan  # There are many kinds of NaN.
         values[:, unused] = 0
         found = _mix(words + keys).sum(axis=1)
         if dtype.kind != "f" and rows.dtype != dtype:  # 2.5 is no copy of 2.
@@ -55,11 +57,11 @@ def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     # Rows that recur by chance still do when each column is shuffled on its own.
     random = np.random.default_rng(0)
     sample = random.permutation(len(hashes))[: max(100, _SAMPLED_VALUES // dataset.X.shape[1])]
-    X = np.delete(dataset.X[sample], dataset.unused, axis=1)
+    X = np.delete(dataset.codes[sample], dataset.unused, axis=1)
     if not all(len(np.unique(column)) <= _FEW_LEVELS for column in X.T):
         return False
-    by_chance = row_hashes(random.permuted(X, axis=0), X.dtype)
-    return len(np.unique(hashes[sample])) >= 0.7 * len(np.unique(by_chance))
+    by_chance = len(np.unique(row_hashes(random.permuted(X, axis=0), X.dtype)))
+    return by_chance <= len(sample) / 2 and len(np.unique(hashes[sample])) >= 0.7 * by_chance
 
 
 def _mix(words: Hashes) -> Hashes:

@@ -1,7 +1,8 @@
 """Examples with what is known about them, whichever kind of file they came from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -10,15 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.errors import DataError as DataError
 from fastnn._utils.frames import as_frame
+from fastnn.data import frames, targets
 from fastnn.data.images import image_shape
 
 # Fewer values than this can count up by chance.
 _FEWEST_COUNTED = 8
-
-
-class DataError(ValueError):
-    """Data cannot be used as it is. The message says where, why and what to do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,38 +26,56 @@ class Dataset:
 
     Attributes
     ----------
-    X : ndarray of shape (n_examples, n_inputs)
-        The inputs, unscaled. Images are flat.
-    y : ndarray of shape (n_examples,)
-        Floats for regression, integers or text for classes. Empty if there are no targets.
+    X : ndarray or polars.DataFrame of shape (n_examples, n_inputs)
+        The inputs, unscaled. Images are flat. A table that holds anything but numbers, or has
+        gaps, is a frame.
+    y : ndarray of shape (n_examples,) or, for several targets, (n_examples, n_targets)
+        Floats for regression; integers, booleans or text for classes. Empty without targets.
     rows : ndarray of shape (n_examples,)
         Where each example stands in its source.
     row_name : {"row", "index"}
         What `rows` counts: a spreadsheet's rows from 1, or an array's indices from 0.
-    columns, target_name, image_shape
-        The inputs' names, the target's name and an image's (height, width), where known.
-    ignored : tuple of str
-        The columns of a table that were left out.
+    columns, target_names, image_shape
+        The inputs' names, the targets' names and an image's (height, width), where known.
+    reasons : dict
+        Why each of a table's other columns was left out.
     unused : tuple of int
         The places in `X` of columns that only count the rows. Training gives them no influence.
+    kept : tuple of int
+        The places of columns that are to be used, whatever they look like.
+    day_first : bool or None
+        How a table's dates were written, if that mattered.
+    n_unlabelled : int
+        How many rows of a table were left out because their target is missing.
+    identifiers : dict
+        In a table read for prediction, the columns that tell its rows apart, as text.
     """
 
-    X: NDArray[Any]
+    X: Any
     y: NDArray[Any]
     rows: NDArray[np.intp]
     columns: tuple[str, ...] | None = None
-    target_name: str | None = None
+    target_names: tuple[str, ...] = ()
     image_shape: tuple[int, int] | None = None
-    ignored: tuple[str, ...] = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)
     row_name: str = "index"
     unused: tuple[int, ...] = ()
+    kept: tuple[int, ...] = ()
+    day_first: bool | None = None
+    n_unlabelled: int = 0
+    identifiers: Mapping[str, list[str | None]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __sizeof__(self) -> int:
         # Dask sends a large argument to each worker once, and a small one with every task.
-        return self.X.nbytes + self.y.nbytes + self.rows.nbytes
+        size: int = self.X.nbytes if self.is_matrix else self.X.estimated_size()
+        return size + self.y.nbytes + self.rows.nbytes
+
+    @property
+    def is_matrix(self) -> bool:
+        return isinstance(self.X, np.ndarray)
 
     @property
     def is_regression(self) -> bool:
@@ -69,15 +86,58 @@ class Dataset:
         return "regression" if self.is_regression else "classification"
 
     @property
-    def left_out(self) -> tuple[str, ...]:
-        """The names of the ignored and the unused columns."""
+    def target_name(self) -> str | None:
+        return self.target_names[0] if len(self.target_names) == 1 else None
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        return tuple(self.reasons)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The ignored and the unused columns, each with its reason."""
         unused = (self.columns[i] if self.columns else f"column {i + 1}" for i in self.unused)
-        return (*self.ignored, *unused)
+        return {**self.reasons, **dict.fromkeys(unused, "identifier")}
+
+    @property
+    def kinds(self) -> dict[str, str] | None:
+        """What each column holds, as in `TableModel.kinds`, if the columns have names."""
+        if self.is_matrix:
+            return None if self.columns is None else dict.fromkeys(self.columns, "number")
+        return frames.kinds_of(self.X)
+
+    @property
+    def table(self) -> Any:
+        """The inputs as a frame if they have names, and otherwise as they are."""
+        return self.X if self.columns is None else frames.to_frame(self.X, self.columns)
+
+    @cached_property
+    def codes(self) -> NDArray[Any]:
+        """A number for each cell, by which copies of a row are recognised."""
+        return self.X if self.is_matrix else frames.to_matrix(self.X)
+
+    def obstacles(self) -> list[str]:
+        """What keeps the inputs from being plain numbers, such as one `MLP` takes."""
+        if not self.is_matrix:
+            return frames.obstacles(self.X, self.rows)
+        return [] if _are_finite(self.X) else ["the inputs hold NaN or infinity"]
+
+    def as_numbers(self) -> Self:
+        """Return the set with a matrix of inputs, or name every column that is in the way."""
+        if obstacles := self.obstacles():
+            raise DataError(f"an MLP takes only numbers without gaps, but {', '.join(obstacles)}")
+        return self if self.is_matrix else replace(self, X=self.codes)
 
     def take(self, indices: NDArray[np.intp]) -> Self:
         """Return a copy that holds the examples at `indices`."""
         y = self.y[indices] if len(self.y) else self.y
-        return replace(self, X=self.X[indices], y=y, rows=self.rows[indices])
+        return replace(self, X=self.X[indices], y=y, rows=self.rows[indices], identifiers={})
+
+    def for_task(self, task: targets.Task | None) -> Self:
+        """Return the set with its targets as classes or as quantities; by default, as they look."""
+        if task is None and self.image_shape and targets.are_whole(self.y):
+            task = "classification"
+        return replace(self, y=targets.for_task(self.y, task, self.target_name))
 
     def with_columns(self, names: Sequence[str] | None) -> Self:
         """Return the inputs of these names, in this order. Without names, the order stands."""
@@ -85,7 +145,8 @@ class Dataset:
             return self
         finder = ColumnFinder(self.columns, error=DataError)
         places = finder.find_all(names, "the examples lack columns that the model was trained on:")
-        return replace(self, X=self.X[:, places], columns=tuple(names), unused=())
+        X = frames.pack(self.table[:, places].to_dict())
+        return replace(self, X=X, columns=tuple(names), unused=(), kept=())
 
     def keeping(self, columns: Sequence[str | int]) -> Self:
         """Return the set with these columns in use: names, or numbers from 1."""
@@ -94,7 +155,8 @@ class Dataset:
         names = self.columns or [str(i + 1) for i in range(self.X.shape[1])]
         finder = ColumnFinder(names, error=DataError)
         kept = {c - 1 if isinstance(c, int) else finder.find(c) for c in columns}
-        return replace(self, unused=tuple(i for i in self.unused if i not in kept))
+        unused = tuple(i for i in self.unused if i not in kept)
+        return replace(self, unused=unused, kept=tuple(sorted(kept)))
 
 
 class Data(NamedTuple):
@@ -112,11 +174,13 @@ def without_counters(dataset: Dataset) -> Dataset:
     """Mark the columns that only count the rows as unused, unless there is no other."""
     columns = () if dataset.image_shape else dataset.X.T
     counters = tuple(i for i, column in enumerate(columns) if counts_rows(column))
-    return replace(dataset, unused=counters) if len(counters) < len(columns) else dataset
+    if len(counters) == len(columns):
+        return replace(dataset, kept=counters)
+    return replace(dataset, unused=counters)
 
 
-def wrap(X: ArrayLike, y: ArrayLike | None) -> Dataset:
-    """Check arrays or data frames, and wrap them as they are."""
+def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
+    """Check arrays or data frames, and wrap them as they are. With `gaps`, NaN is allowed."""
     frame, target_name = as_frame(X), getattr(y, "name", None)
     X = unmasked(frame.numbers() if frame else X, "X")
     if target := as_frame(y, "y"):
@@ -131,10 +195,11 @@ def wrap(X: ArrayLike, y: ArrayLike | None) -> Dataset:
         raise DataError(f"there are no examples: the inputs have shape {X.shape}")
     flat = X.reshape(len(X), -1)
     columns = frame.names if frame else None
-    _check_finite(flat, "inputs", columns)
-    targets = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
-    target_name = None if target_name in (None, "") else str(target_name)
-    return Dataset(flat, targets, np.arange(len(X)), columns, target_name, image_shape(X))
+    if not gaps:
+        _check_finite(flat, "inputs", columns)
+    answers = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
+    names = () if target_name in (None, "") else (str(target_name),)
+    return Dataset(flat, answers, np.arange(len(X)), columns, names, image_shape(X))
 
 
 def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -177,9 +242,15 @@ def _target_vector(y: NDArray[Any], n_examples: int) -> NDArray[Any]:
     )
 
 
-def _check_finite(values: NDArray[Any], name: str, columns: Sequence[str] | None = None) -> None:
+def _are_finite(values: NDArray[Any]) -> bool:
     # The extremes show NaN and infinity too, without a mask the size of the data.
-    if values.dtype.kind == "f" and not np.isfinite([values.min(), values.max()]).all():
+    return values.dtype.kind != "f" or bool(
+        np.isfinite([values.min(initial=0), values.max(initial=0)]).all()
+    )
+
+
+def _check_finite(values: NDArray[Any], name: str, columns: Sequence[str] | None = None) -> None:
+    if not _are_finite(values):
         example, column = divmod(int(np.argmin(np.isfinite(values))), values[0].size)
         where = f", in column {columns[column]!r}" if columns else ""
         raise DataError(f"the {name} of example {example} hold NaN or infinity{where}")

@@ -29,7 +29,7 @@ def record(
         "inputs_sha256": _fingerprint(pool),
         "test_sha256": "" if own_test is None else _fingerprint(own_test),
         "mask": _encode(np.packbits(mask)),
-        "dtype": pool.X.dtype.name,
+        "dtype": pool.codes.dtype.name,
         "unused": _encode(np.array(pool.unused, "<u4")),
         "sum_of_hashes": str(hashes.sum()),
         "seen": _encode(seen.astype("<u8").view(np.uint8).reshape(-1, 8)[:, :_HASH_BYTES]),
@@ -57,7 +57,7 @@ def unseen_rows(dataset: Dataset, held_out: Record) -> Dataset:
     if "seen" not in held_out:
         return dataset
     unused = tuple(_decode(held_out["unused"]).view("<u4").tolist())
-    hashes = row_hashes(dataset.X, held_out["dtype"], unused)
+    hashes = row_hashes(dataset.codes, held_out["dtype"], unused)
     if str(hashes.sum()) == held_out["sum_of_hashes"]:
         raise DataError("it holds the very examples of the training data, in another order")
     stored = _decode(held_out["seen"]).reshape(-1, _HASH_BYTES)
@@ -80,7 +80,7 @@ def _shorten(hashes: Hashes) -> Hashes:
 
 
 def _fingerprint(dataset: Dataset) -> str:
-    values: NDArray[Any] = np.ascontiguousarray(dataset.X)
+    values: NDArray[Any] = np.ascontiguousarray(dataset.codes)
     return hashlib.sha256(values.data).hexdigest()
 
 

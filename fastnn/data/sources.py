@@ -1,61 +1,75 @@
 """One way in for every kind of source: a name, a folder, or a file."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from fastnn.data import idx_folder, named, npz, table, targets
-from fastnn.data.dataset import Data, DataError, Dataset, Parts, without_counters, wrap
+from fastnn._utils.errors import naming
+from fastnn._utils.frames import as_frame
+from fastnn.data import idx_folder, named, npz, targets
+from fastnn.data.dataset import (
+    Data,
+    DataError,
+    Dataset,
+    Parts,
+    is_one_hot,
+    unmasked,
+    without_counters,
+    wrap,
+)
+from fastnn.data.options import Names, Options, Wanted, as_names
 from fastnn.data.targets import Task
+from fastnn.mlp import MLP
+from fastnn.notes import read_notes
+from fastnn.tables import TableModel
 
 Source = str | os.PathLike[str]
 
 
-class Model(Protocol):
-    """What reading needs to know of a `fastnn.MLP`."""
-
-    @property
-    def sizes(self) -> tuple[int, ...]: ...
-    @property
-    def labels(self) -> NDArray[Any] | None: ...
-    @property
-    def columns(self) -> tuple[str, ...] | None: ...
-    @property
-    def target_name(self) -> str | None: ...
-
-
 def load(
-    source: Source,
+    source: Any,
     *,
-    test: Source | None = None,
-    target: str | None = None,
+    test: Any = None,
+    target: Names = None,
     task: Task | None = None,
-    ignore: Sequence[str] = (),
-    keep: Sequence[str] = (),
+    ignore: Names = (),
+    keep: Names = (),
+    categorical: Names = (),
+    header: bool | None = None,
+    day_first: bool | None = None,
+    sheet: str | None = None,
     labelled: bool = True,
 ) -> Data:
     """Read examples to learn from.
 
     Parameters
     ----------
-    source : str or path-like
-        "mnist", "fashion-mnist", "digits", a folder of IDX files, an .npz file or a CSV file.
-    test : str or path-like, optional
+    source : str, path-like or data frame
+        "mnist", "fashion-mnist", "digits", a folder of IDX files, an .npz file, or a table: a CSV
+        or Parquet file, a workbook or a data frame.
+    test : str, path-like or data frame, optional
         A separate source for the test set.
-    target : str, optional
-        The name of a table's target column, or its number from 1 if there is no header.
+    target : str or sequence of str, optional
+        The name of a table's target column, or its number from 1 if there is no header. A
+        regression may have several.
     task : {"classification", "regression"}, optional
         By default, text and a few different whole numbers are classes.
     ignore : sequence of str
         Columns of a table to leave out.
     keep : sequence of str
         Columns to use although they seem only to name or count the rows: names, or numbers from 1.
+    categorical : sequence of str
+        Columns to read as categories, whatever they hold.
+    header : bool, optional
+        Whether a file's first row names its columns. By default, its cells decide.
+    day_first : bool, optional
+        Whether 03/04/2024 is in April, where no other date of the table says.
+    sheet : str, optional
+        Which of a workbook's sheets to read.
     labelled : bool
         If false, targets that are missing or unclear are no error, and `y` is then empty.
 
@@ -64,29 +78,53 @@ def load(
     DataError
         If the data is damaged or ambiguous. The message names the place and the cause.
     """
-    with _naming(source):
+    options = Options(
+        as_names(target),
+        task,
+        as_names(ignore),
+        as_names(keep),
+        as_names(categorical),
+        header,
+        day_first,
+        sheet,
+    )
+    with naming(source):
         parts = _open_arrays(source)
-        if parts is None:
-            train = table.read_table(Path(source), target, task, ignore, keep, labelled)
-        elif target is not None or ignore:
-            raise DataError("it has no named columns for --target or --ignore to choose from")
-        elif "train" not in parts and labelled:
-            raise DataError("it holds no training set")
-        else:
-            train = parts.pop("train" if "train" in parts else "test")()
-            train = without_counters(train).keeping(keep)
-        if not len(train.y) and not labelled:
-            return Data(train)
-        train = _labelled(train)
-        if task is None and train.image_shape and targets.are_whole(train.y):
-            task = "classification"
-        train = replace(train, y=targets.for_task(train.y, task, train.target_name))
-    if test is None and "test" not in (parts or ()):
+        train = (
+            _read_table(source, options, labelled)
+            if parts is None
+            else _read_arrays(parts, options, labelled)
+        )
+    if not len(train.y) or (test is None and "test" not in (parts or ())):
         return Data(train)
-    labels = None if train.is_regression else np.unique(train.y)
-    shape = train.X.shape[1], train.columns, train.target_name
-    part = "test" if test is None else None
-    return Data(train, _load_like(test or source, *shape, labels, labelled=True, part=part))
+    labels = None if train.is_regression else targets.encode(train.y)[0]
+    wanted = Wanted(train.X.shape[1], train.kinds, train.target_names, labels, train.day_first)
+    if test is None:
+        return Data(train, _load_like(source, wanted, options, labelled=True, part="test"))
+    return Data(train, _load_like(test, wanted, options, labelled=True))
+
+
+def load_pair(X: Any, y: Any, **options: Any) -> Dataset:
+    """Read inputs and their targets, given apart. `options` are those of `load`."""
+    names = {name: as_names(options.pop(name, ())) for name in ("ignore", "keep", "categorical")}
+    chosen = Options(**options | names)
+    if isinstance(X, str | os.PathLike | Mapping) or as_frame(X) is not None:
+        with naming(X):
+            return _read_table(X, chosen, labelled=True, y=y)
+    values = unmasked(y, "y")
+    if values.ndim == 2 and values.shape[1] > 1 and not is_one_hot(values):
+        dataset = wrap(X, values[:, 0], gaps=True)
+        names_of_y = tuple(f"target {i + 1}" for i in range(values.shape[1]))
+        dataset = replace(dataset, y=values, target_names=names_of_y)
+        chosen = chosen._replace(task=chosen.task or "regression")
+    else:
+        dataset = wrap(X, y, gaps=True)
+        dataset = (
+            replace(dataset, y=values.ravel())
+            if values.dtype == bool and values.size == len(dataset)
+            else dataset
+        )
+    return _read_arrays({"train": lambda: dataset}, chosen, labelled=True)
 
 
 def from_arrays(
@@ -118,7 +156,14 @@ def from_arrays(
 
 
 def load_for(
-    model: Model, source: Source, *, labelled: bool = True, target: str | None = None
+    model: MLP | TableModel,
+    source: Any,
+    *,
+    labelled: bool = True,
+    target: Names = None,
+    header: bool | None = None,
+    day_first: bool | None = None,
+    sheet: str | None = None,
 ) -> Dataset:
     """Read examples for a trained model: the source's test set if it has one, else all of it.
 
@@ -128,42 +173,79 @@ def load_for(
     ----------
     labelled : bool
         Whether targets are needed.
-    target : str, optional
+    target : str or sequence of str, optional
         The target column, if its name is not the one that the model was trained with.
+    header, day_first, sheet
+        As in `load`.
     """
-    shape = model.sizes[0], model.columns, target or model.target_name
-    return _load_like(source, *shape, model.labels, labelled)
+    wanted = _wanted_by(model)
+    if names := as_names(target):
+        if len(names) != max(len(wanted.targets), 1):
+            raise ValueError(
+                f"the model has {max(len(wanted.targets), 1)} targets, not {len(names)}"
+            )
+        wanted = wanted._replace(targets=names)
+    options = Options(header=header, day_first=day_first, sheet=sheet)
+    dataset = _load_like(source, wanted, options, labelled)
+    with naming(source):
+        return dataset if isinstance(model, TableModel) else dataset.as_numbers()
+
+
+def _wanted_by(model: MLP | TableModel) -> Wanted:
+    notes = read_notes(getattr(model, "notes", {}))
+    if isinstance(model, TableModel):
+        kinds = None if notes.n_unnamed_inputs else dict(model.kinds)
+        n_inputs, names = notes.n_unnamed_inputs or len(model.columns), model.target_names
+    else:
+        kinds = None if model.columns is None else dict.fromkeys(model.columns, "number")
+        n_inputs, names = model.sizes[0], as_names(model.target_name)
+    return Wanted(n_inputs, kinds, tuple(names), model.labels, notes.day_first, notes.identifiers)
+
+
+def _read_table(source: Any, options: Options, labelled: bool, y: Any = None) -> Dataset:
+    from fastnn.data.table import read_table
+
+    return read_table(source, options, labelled, y)
+
+
+def _read_arrays(parts: Parts, options: Options, labelled: bool) -> Dataset:
+    if options.need_a_table:
+        raise DataError("it is no table with named columns, as --target or --ignore would need")
+    if "train" not in parts and labelled:
+        raise DataError("it holds no training set")
+    train = without_counters(parts.pop("train" if "train" in parts else "test")()).keeping(
+        options.keep
+    )
+    return _labelled(train).for_task(options.task) if labelled or len(train.y) else train
 
 
 def _load_like(
-    source: Source,
-    n_inputs: int,
-    columns: tuple[str, ...] | None,
-    target: str | None,
-    labels: NDArray[Any] | None,
-    labelled: bool,
-    part: str | None = None,
+    source: Any, wanted: Wanted, options: Options, labelled: bool, part: str | None = None
 ) -> Dataset:
-    with _naming(source):
+    with naming(source):
         parts = _open_arrays(source)
         if parts is None:
-            dataset = table.read_table_like(
-                Path(source), n_inputs, columns, target, labelled=labelled, labels=labels
-            )
+            from fastnn.data.table import read_table_like
+
+            dataset = read_table_like(source, wanted, options, labelled)
         else:
             dataset = parts[part or _part_meant(source, parts)]()
-        if dataset.X.shape[1] != n_inputs:
-            raise DataError(f"its examples have {dataset.X.shape[1]} inputs, not {n_inputs}")
+        if dataset.X.shape[1] != wanted.n_inputs:
+            raise DataError(f"its examples have {dataset.X.shape[1]} inputs, not {wanted.n_inputs}")
+        if wanted.kinds is not None and parts is not None:
+            dataset = replace(dataset, columns=tuple(wanted.kinds))
         if not labelled:
             return dataset
         y = _labelled(dataset).y
-        if labels is None:
+        if wanted.labels is None:
             return replace(dataset, y=targets.for_task(y, "regression"))
-        return replace(dataset, y=targets.like_labels(y, labels))
+        return replace(dataset, y=targets.like_labels(y, wanted.labels))
 
 
-def _open_arrays(source: Source) -> Parts | None:
+def _open_arrays(source: Any) -> Parts | None:
     """The parts of any source but a table."""
+    if not isinstance(source, str | os.PathLike):
+        return None
     path, name = Path(source), os.fspath(source).lower()
     if not path.exists():
         if name not in named.NAMES:
@@ -194,11 +276,3 @@ def _labelled(dataset: Dataset) -> Dataset:
     if not len(dataset.y):
         raise DataError("it holds inputs, but their labels or targets are missing")
     return dataset
-
-
-@contextmanager
-def _naming(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{os.fspath(source)}: {error}") from None

@@ -1,6 +1,7 @@
 """Training, validation and test sets, and a record of which rows were held out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastnn.data import copies, held_out
 from fastnn.data.dataset import Data, DataError, Dataset
-from fastnn.data.targets import unknown_labels
+from fastnn.data.targets import encode, unknown_labels
 
 # By default each held-out set takes this share, up to a size that already measures well.
 DEFAULT_SHARE = 0.15
@@ -28,6 +29,8 @@ class Splits:
         Which examples of the training source went to the test set: JSON for `held_out_rows`.
     n_copies : int
         How many examples of the data's own test set were left out as copies of training examples.
+    source : Data or None
+        What was split, if it is a table.
     """
 
     train: Dataset
@@ -35,6 +38,17 @@ class Splits:
     test: Dataset
     held_out: dict[str, str] | None = None
     n_copies: int = 0
+    source: Data | None = field(default=None, repr=False)
+
+    def held_out_for(self, columns: Sequence[str] | None) -> dict[str, str] | None:
+        """`held_out` for a model that reads only these columns of a table."""
+        if self.source is None or columns is None or tuple(columns) == self.train.columns:
+            return self.held_out
+        pool, own_test = (part and part.with_columns(columns) for part in self.source)
+        assert pool is not None
+        testing = np.flatnonzero(np.isin(pool.rows, [] if own_test else self.test.rows))
+        hashes = copies.row_hashes(pool.codes, pool.codes.dtype)
+        return held_out.record(pool, hashes, testing, own_test, copies.are_few_cases(pool, hashes))
 
 
 def split(
@@ -56,8 +70,6 @@ def split(
     pool, own_test = data if isinstance(data, Data) else Data(data)
     if own_test is not None and test is not None:
         raise ValueError("the data has a test set of its own, so no test share can be chosen")
-    if validation == 0:
-        raise ValueError("the validation share must be above 0: choices are made on that set")
     n_validation = _count(validation, len(pool), MOST_VALIDATION)
     n_test = _count(test, len(pool), MOST_TEST) if own_test is None else 0
     order, n_reserved = _dealing_order(pool, np.random.default_rng(seed))
@@ -67,7 +79,7 @@ def split(
             f"{len(pool):,} examples{classes} are too few to hold out {n_validation:,} for "
             f"validation and {n_test:,} for testing"
         )
-    hashes = copies.row_hashes(pool.X, pool.X.dtype, pool.unused)
+    hashes = copies.row_hashes(pool.codes, pool.codes.dtype, pool.unused)
     few = copies.are_few_cases(pool, hashes)
     cases = np.arange(len(pool)) if few else hashes
     testing, validating, training = _deal(order, cases, n_test, n_validation, n_reserved)
@@ -78,15 +90,16 @@ def split(
         test_set = _checked_test_set(own_test, pool, hashes, few)
         n_copies = len(own_test) - len(test_set)
     record = held_out.record(pool, hashes, testing, own_test, few)
-    return Splits(pool.take(training), pool.take(validating), test_set, record, n_copies)
+    source = Data(pool, own_test) if pool.columns and not pool.image_shape else None
+    return Splits(pool.take(training), pool.take(validating), test_set, record, n_copies, source)
 
 
 def _checked_test_set(test: Dataset, pool: Dataset, hashes: copies.Hashes, few: bool) -> Dataset:
     if test.X.shape[1] != pool.X.shape[1]:
         raise DataError(f"the test set has {test.X.shape[1]} inputs, not {pool.X.shape[1]}")
     if not pool.is_regression:
-        unknown_labels(test.y, np.unique(pool.y))
-    found = copies.row_hashes(test.X, pool.X.dtype, pool.unused)
+        unknown_labels(test.y, encode(pool.y)[0])
+    found = copies.row_hashes(test.codes, pool.codes.dtype, pool.unused)
     is_new = np.ones(len(test), bool) if few else ~np.isin(found, hashes)
     if found.sum() == hashes.sum() or not is_new.any():
         raise DataError("the test set holds the very examples of the training set")
@@ -102,14 +115,14 @@ def _deal(
     place = np.argsort(order)[first]
     # What is reserved for training, or would dominate a held-out set, goes last. The test rows
     # alone never move, so that changing them changes nothing that is learnt.
-    is_large = sizes > max(n_validation / 2, 3 * float(np.median(sizes)))
+    is_large = sizes > max(max(n_validation, n_test) / 2, 3 * float(np.median(sizes)))
     others = case[order[n_test:]]
     place[others[is_large[others]]] = n
     place[case[order[n - n_reserved :]]] = n
     order = np.argsort(place[case], kind="stable")
     ends = np.append(0, np.cumsum(sizes[np.argsort(place)][: np.count_nonzero(place < n)]))
     test_end = ends.take(ends.searchsorted(n_test), mode="clip")
-    if test_end == ends[-1]:
+    if test_end < n_test or (n_validation and test_end == ends[-1]):
         raise DataError(f"its {len(first):,} different examples are too few to hold any out")
     validation_end = ends.take(ends.searchsorted(test_end + n_validation), mode="clip")
     return [np.sort(rows) for rows in np.split(order, [test_end, validation_end])]
@@ -131,7 +144,8 @@ def _dealing_order(pool: Dataset, random: np.random.Generator) -> tuple[NDArray[
     shuffled = random.permutation(len(pool))
     if pool.is_regression:
         return shuffled, 1
-    _, classes, counts = np.unique(pool.y[shuffled], return_inverse=True, return_counts=True)
+    classes = encode(pool.y)[1][shuffled]
+    counts = np.bincount(classes)
     ends = np.cumsum(counts)
     rank = np.arange(len(pool)) - np.repeat(ends - counts, counts)
     depth = (rank + 0.5) / np.repeat(counts, counts)

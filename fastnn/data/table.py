@@ -1,198 +1,252 @@
-"""A CSV file as a dataset: the values of its inputs and of its target."""
+"""A table, from a file or a data frame, as a dataset."""
 
 import re
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import compress, islice
-from operator import itemgetter
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from fastnn.data import columns
-from fastnn.data.dataset import DataError, Dataset, counts_rows, wrap
-from fastnn.data.images import square_shape
-from fastnn.data.numbers import SEPARATOR, NumberParser, is_number, to_number
-from fastnn.data.records import MISSING, Records, clean, open_records
-from fastnn.data.targets import MANY_CODES, Task
+from fastnn._utils.checks import refuse_masked
+from fastnn._utils.errors import DataError
+from fastnn._utils.frames import as_frame
+from fastnn.data import columns, frames, labels
+from fastnn.data.dataset import Dataset
+from fastnn.data.images import image_shape, square_shape
+from fastnn.data.options import Options, Wanted
+from fastnn.data.targets import Task
+from fastnn.sheets import Sheet, open_sheet
+from fastnn.sheets.kinds import spelled, typed
+from fastnn.sheets.sheet import name_key
+from fastnn.sheets.sources import to_series, unless_numbers
 
-# Every label takes the room of the longest.
-MAX_LABEL_LENGTH = 200
-
-_BLOCK_CELLS = 50_000
 # A row can be the sum of fewer rows than this by chance.
 _FEWEST_SUMMED = 5
 _PIXEL_NAME = re.compile(r"pixel[\d_]+|\d+x\d+", re.IGNORECASE)
-_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})([.,]0*)?")
-_PADDED_CODE = re.compile(r"0[0-9]+")
-_AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[-+]?[0-9][0-9.,'\s]*[%$€£¥]?")
 
 
-def read_table(
-    path: Path,
-    target: str | None,
-    task: Task | None,
-    ignore: Sequence[str],
-    keep: Sequence[str],
-    labelled: bool,
-) -> Dataset:
-    """Read a table to learn from."""
-    with open_records(path) as records:
-        roles = columns.choose(records, target, ignore, keep, labelled)
-        dataset = _read(records, roles, None if task is None else task == "classification")
-    counters = [
-        column
-        for column, values in zip(roles.inputs, dataset.X.T, strict=True)
-        if not dataset.image_shape and column not in roles.kept and counts_rows(values)
-    ]
-    if 0 < len(counters) < len(roles.inputs):
-        is_input = ~np.isin(roles.inputs, counters)
-        inputs = list(compress(roles.inputs, is_input))
-        roles = roles._replace(inputs=inputs, ignored=sorted([*roles.ignored, *counters]))
-        X = _compact(np.ascontiguousarray(dataset.X[:, is_input]))
-        dataset = replace(dataset, X=X, columns=columns.input_names(records, roles))
-    ignored = tuple(records.names[i] or f"column {i + 1}" for i in roles.ignored)
-    y = _settle_labels(dataset, task) if dataset.y.dtype.kind == "U" else dataset.y
-    return replace(dataset, y=y, ignored=ignored)
+def read_table(source: Any, options: Options, labelled: bool, y: Any = None) -> Dataset:
+    """Read a table to learn from. Its target is one of its columns, unless `y` is given."""
+    spelt = {name_key(name) for name in (*options.targets, *options.categorical)}
+    sheet = open_sheet(
+        source,
+        header=options.header,
+        sheet=options.sheet,
+        expected=[name for name in options.targets if not name.isdecimal()],
+        as_text=lambda name: name_key(name) in spelt or columns.could_be_target(name),
+    )
+    sheet, targets = (sheet, sheet.find_all(options.targets)) if y is None else _joined(sheet, y)
+    roles = _roles(sheet, options, targets, labelled)
+    kinds: dict[int, str | None] = dict.fromkeys(roles.inputs)
+    kinds |= dict.fromkeys(set(sheet.find_all(options.categorical)) & set(kinds), "category")
+    task = "regression" if len(roles.targets) > 1 and not options.task else options.task
+    if len(roles.targets) > 1 and task != "regression":
+        raise DataError("a classification has one target; train a model for each")
+    if task != "classification":
+        kinds |= dict.fromkeys(roles.targets, "number" if task else None)
+    found, day_first = typed(sheet, kinds, options.day_first)
+    _refuse_totals(sheet, [found[i] for i in roles.inputs], [found.get(i) for i in roles.targets])
+    are_pixels = all(_PIXEL_NAME.fullmatch(sheet.names[i]) for i in roles.inputs)
+    inputs, reasons = (roles.inputs, roles.reasons) if are_pixels else _useful(roles, found)
+    sheet.find_all([sheet.names[i] for i in inputs if sheet.names[i]])  # No name may repeat.
+    answers = [_answers(sheet, i, found.get(i), task) for i in roles.targets]
+    dataset = _dataset(sheet, {columns.name_of(sheet, i): found[i] for i in inputs}, answers)
+    is_matrix = isinstance(dataset.X, np.ndarray)
+    if not sheet.has_header and is_matrix and not reasons:
+        dataset = replace(dataset, columns=None, image_shape=image_shape(dataset.X))
+    elif are_pixels and is_matrix:
+        dataset = replace(dataset, image_shape=square_shape(len(inputs)))
+    left_out = {columns.name_of(sheet, i): reasons[i] for i in sorted(reasons)}
+    if answers and answers[0].dtype != pl.Enum:
+        dataset = dataset.for_task(task)
+    kept = tuple(
+        place for place, column in enumerate(inputs) if column in roles.kept or len(inputs) == 1
+    )
+    return replace(dataset, kept=kept, reasons=left_out, day_first=day_first)
 
 
-def read_table_like(
-    path: Path,
-    n_inputs: int,
-    names: Sequence[str] | None,
-    target: str | None,
-    *,
-    labelled: bool,
-    labels: NDArray[Any] | None,
-) -> Dataset:
+def read_table_like(source: Any, wanted: Wanted, options: Options, labelled: bool) -> Dataset:
     """Read the columns that a model knows."""
-    with open_records(path, names or ()) as records:
-        roles = columns.match(records, n_inputs, names, target, labelled)
-        dataset = _read(records, roles, labels is not None and labels.dtype.kind != "f")
-    are_integers = labels is not None and labels.dtype.kind in "ui"
-    return replace(dataset, y=_as_integers(dataset.y)) if are_integers else dataset
+    names = None if wanted.kinds is None else list(wanted.kinds)
+    sheet = open_sheet(
+        source,
+        header=options.header,
+        sheet=options.sheet,
+        expected=names or (),
+        as_text=unless_numbers(wanted.kinds or {}),
+    )
+    by_position = names is None or not sheet.has_header
+    has_target = labelled or (by_position and len(sheet.names) == wanted.n_inputs + 1)
+    targets = _known_targets(sheet, wanted.targets) if has_target else []
+    inputs = columns.places(sheet, names, wanted.n_inputs, targets)
+    kinds: dict[int, str | None] = dict.fromkeys(inputs, "number")
+    kinds |= zip(inputs, (wanted.kinds or {}).values(), strict=False)
+    if labelled and wanted.labels is None:
+        kinds |= dict.fromkeys(targets, "number")
+    day_first = wanted.day_first if options.day_first is None else options.day_first
+    found = typed(sheet, kinds, day_first).columns
+    answers = [
+        (found[i] if i in found else labels.label_cells(sheet.columns[i])).alias(sheet.names[i])
+        for i in (targets if labelled else ())
+    ]
+    if labelled:
+        _refuse_totals(sheet, [found[i] for i in inputs], answers)
+    values = dict(zip(names or map(str, inputs), (found[i] for i in inputs), strict=True))
+    integers = wanted.labels is not None and wanted.labels.dtype.kind in "uif"
+    dataset = _dataset(sheet, values, answers, integers)
+    if labelled:
+        return dataset if names else replace(dataset, columns=None)
+    used = {*inputs, *targets}
+    return replace(
+        dataset, columns=names and tuple(names), identifiers=_identifiers(sheet, used, wanted)
+    )
 
 
-def _as_integers(y: NDArray[Any]) -> NDArray[Any]:
-    """Labels as integers, if all are written as such. `007`, `1e3` and `1.10` are codes."""
-    labels, places = np.unique(y, return_inverse=True)
-    if y.dtype.kind != "U" or not all(map(_INTEGER.fullmatch, labels.tolist())):
-        return y
-    return np.array([int(re.split("[.,]", label)[0]) for label in labels.tolist()])[places]
+class _Roles(NamedTuple):
+    """Columns by their place, from 0, with the reason why any is left out."""
+
+    inputs: list[int]
+    targets: list[int]
+    kept: set[int]
+    reasons: dict[int, str]
 
 
-def _are_codes(cells: set[str], n_rows: int, name: str) -> bool:
-    """Whether reading the target as numbers would lose a difference that may be meant."""
-    if any(map(_PADDED_CODE.fullmatch, cells)):
-        return True
-    if len(cells) > min(MANY_CODES, n_rows / 2) or not all(map(is_number, cells)):
-        return False
-    if any(cell.isdecimal() and int(cell) >= 2**53 for cell in cells):
-        return True
-    if all(map(_INTEGER.fullmatch, cells)):
-        return False
-    seen: dict[float, str] = {}
-    for cell in sorted(cells):
-        other = seen.setdefault(to_number(cell), cell)
-        if other != cell:
-            raise DataError(
-                f"column {name!r} holds both {other!r} and {cell!r}, which could be two classes "
-                "or one quantity; pass --task classification or --task regression"
-            )
-    return False
+def _joined(sheet: Sheet, y: Any) -> tuple[Sheet, list[int]]:
+    """The table with `y`, a vector or a table of its own, as its last columns."""
+    refuse_masked("y", y)
+    if as_frame(y, "y") is not None:
+        extra = open_sheet(y)
+        names, added = extra.names, extra.columns
+    elif len(getattr(y, "shape", ())) == 2:
+        names, added = [f"target {i + 1}" for i in range(y.shape[1])], list(map(to_series, y.T))
+    else:
+        names, added = [str(getattr(y, "name", None) or "target")], [to_series(y)]
+    if len(added[0]) != len(sheet.rows):
+        raise DataError(f"there are {len(sheet.rows):,} rows, but {len(added[0]):,} targets")
+    if repeated := set(names) & set(sheet.names):
+        raise DataError(f"the target {min(repeated)!r} is among the inputs too; drop it there")
+    joined = replace(sheet, names=[*sheet.names, *names], columns=[*sheet.columns, *added])
+    return joined, list(range(len(sheet.names), len(joined.names)))
 
 
-def _settle_labels(dataset: Dataset, task: Task | None) -> NDArray[Any]:
-    """Labels that were read as text: integers if all are, and never a mark for a missing value."""
-    labels, places = np.unique(dataset.y, return_inverse=True)
-    y = _as_integers(dataset.y)
-    if task is not None or y.dtype.kind != "U":
-        return y
-    are_amounts = all(map(_AMOUNT.fullmatch, labels.tolist()))
-    for place, label in enumerate(labels.tolist()):
-        if label.lower() in MISSING:
-            fault = "looks like a missing label; to keep it"
-        elif are_amounts and not is_number(label):
-            fault = "looks like a quantity; remove its separators or unit, or for classes"
-        else:
-            continue
+def _roles(sheet: Sheet, options: Options, targets: list[int], labelled: bool) -> _Roles:
+    ignored, kept = set(sheet.find_all(options.ignore)), set(sheet.find_all(options.keep))
+    if len({*targets}) < len(targets) or ignored & {*kept, *targets}:
+        raise DataError("a column is named twice among --target, --ignore and --keep")
+    others = [i for i in range(len(sheet.names)) if i not in ignored and i not in targets]
+    named = {i for i in others if i not in kept and columns.is_named_as_identifier(sheet, i)}
+    if not targets:
+        guess = columns.guess_target(sheet, [i for i in others if i not in named] or others)
+        if guess is None and labelled:
+            raise columns.no_target(sheet, others)
+        targets, others = [guess] if guess is not None else [], [i for i in others if i != guess]
+    if len(others) == 1:
+        named = set()
+    reasons = dict.fromkeys(ignored, "ignored") | dict.fromkeys(named, "identifier")
+    return _Roles([i for i in others if i not in named], targets, kept, reasons)
+
+
+def _useful(roles: _Roles, found: Mapping[int, pl.Series]) -> tuple[list[int], dict[int, str]]:
+    reasons = {i: why for i in roles.inputs if (why := columns.why_useless(found[i]))}
+    reasons = {
+        i: why for i, why in reasons.items() if i not in roles.kept or why == "unsupported type"
+    }
+    if len(roles.inputs) == 1 and found[roles.inputs[0]].dtype == pl.Float64:
+        reasons.pop(roles.inputs[0], None)
+    inputs = [i for i in roles.inputs if i not in reasons]
+    if not inputs:
         raise DataError(
-            f"row {dataset.rows[np.argmax(places == place)]}, column {dataset.target_name!r}: "
-            f"{label!r} {fault}, pass --task classification"
+            "no input columns are left; --keep COLUMN uses one that seems an identifier"
         )
-    return dataset.y
+    return inputs, roles.reasons | reasons
 
 
-def _read(records: Records, roles: columns.Roles, as_text: bool | None) -> Dataset:
-    """With `as_text` None, the target's cells decide whether they are read as text."""
-    parser = NumberParser(records.delimiter)
-    X, rows, answers = _read_rows(records, roles.inputs, roles.target, parser)
-    name, y = None, None
-    if roles.target is not None:
-        name = records.names[roles.target]
-        if as_text is None:
-            cells = {cell.strip() for cell in set(answers)}
-            as_text = records.holds_text(roles.target) or _are_codes(cells, len(rows), name)
-        y = _labels(answers, rows, name) if as_text else parser.parse(answers, rows, [name])
-        _refuse_totals(X, rows[-1])
-    parser.check_marks()
-    dataset = replace(wrap(X, y), rows=np.array(rows), row_name="row", target_name=name)
-    names = columns.input_names(records, roles)
-    if names is None or not records.has_header:
-        return replace(dataset, columns=names)
-    shape = square_shape(len(names)) if all(map(_PIXEL_NAME.fullmatch, names)) else None
-    return replace(dataset, columns=names, image_shape=shape)
+def _answers(sheet: Sheet, column: int, values: pl.Series | None, task: Task | None) -> pl.Series:
+    """A target as numbers or as labels. `values` is the column as `typed` read it, if it did."""
+    cells, name = sheet.columns[column], sheet.names[column]
+    if cells.dtype.is_nested() or (values is not None and values.dtype.is_temporal()):
+        raise DataError(f"column {name!r} holds neither numbers nor labels, so it is no target")
+    if values is not None and (task == "regression" or values.dtype == pl.Float64):
+        if task is None:
+            labels.refuse_merged_codes(sheet, column, values)
+        is_exact = task is None and cells.dtype.is_integer()
+        return (cells if is_exact else values.cast(pl.Float64)).alias(name)
+    cells = labels.label_cells(cells)
+    labels.refuse_slips(sheet, column, cells, are_meant=task is not None)
+    return cells.alias(name)
 
 
-def _refuse_totals(X: NDArray[Any], last_row: int) -> None:
+def _dataset(
+    sheet: Sheet, inputs: dict[str, pl.Series], answers: list[pl.Series], integers: bool = True
+) -> Dataset:
+    """The rows that have their targets."""
+    rows = sheet.rows
+    if any(answer.has_nulls() for answer in answers):
+        is_known = pl.Series(np.all([answer.is_not_null() for answer in answers], axis=0))
+        if not is_known.any():
+            raise DataError(f"its target column {answers[0].name!r} is empty")
+        inputs = {name: values.filter(is_known) for name, values in inputs.items()}
+        answers, rows = [answer.filter(is_known) for answer in answers], rows[is_known.to_numpy()]
+    y: NDArray[Any] = np.empty(0)
+    if len(answers) == 1:
+        y = labels.read_labels(answers[0], integers)
+    elif answers:
+        y = np.column_stack([answer.cast(pl.Float64) for answer in answers])
+    return Dataset(
+        frames.pack(inputs),
+        y,
+        rows,
+        columns=tuple(inputs),
+        target_names=tuple(answer.name for answer in answers),
+        row_name=sheet.row_name,
+        n_unlabelled=len(sheet.rows) - len(rows),
+    )
+
+
+def _known_targets(sheet: Sheet, names: Sequence[str]) -> list[int]:
+    if names and (sheet.has_header or all(name.isdecimal() for name in names)):
+        return sheet.find_all(names)
+    everything = list(range(len(sheet.names)))
+    if (guess := columns.guess_target(sheet, everything)) is None:
+        raise columns.no_target(sheet, everything)
+    return [guess]
+
+
+def _identifiers(sheet: Sheet, used: set[int], wanted: Wanted) -> dict[str, list[str | None]]:
+    """The columns beside the inputs that tell rows apart, exactly as they are written."""
+    known = set(map(name_key, wanted.identifiers))
+    answers = set(map(name_key, wanted.targets))
+
+    def names_rows(column: int) -> bool:
+        key, cells = name_key(sheet.names[column]), sheet.columns[column]
+        if column in used or key in answers or cells.dtype.is_nested():
+            return False
+        if key in known or columns.is_named_as_identifier(sheet, column):
+            return True
+        numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
+        return columns.why_useless(cells if numbers.has_nulls() else numbers) == "identifier"
+
+    return {
+        columns.name_of(sheet, column): spelled(sheet.columns[column]).to_list()
+        for column in filter(names_rows, range(len(sheet.names)))
+    }
+
+
+def _refuse_totals(
+    sheet: Sheet, inputs: list[pl.Series], targets: Sequence[pl.Series | None]
+) -> None:
     """A spreadsheet's row of sums would pass for one huge example."""
-    above, last = X[:-1], X[-1]
-    if np.allclose(above.sum(axis=0), last, rtol=1e-4, atol=0):
-        terms = np.count_nonzero(above, axis=0).max()
-        if terms >= _FEWEST_SUMMED:
-            raise DataError(f"row {last_row} holds the totals of the rows above it; delete it")
-
-
-def _read_rows(
-    records: Records, inputs: list[int], answer: int | None, parser: NumberParser
-) -> tuple[NDArray[Any], list[int], list[str]]:
-    """The inputs, converted a block at a time; the row numbers; and the target's cells."""
-    names = [records.names[i] for i in inputs]
-    # With one index, itemgetter would return a cell and not a sequence of cells.
-    pick = itemgetter(*inputs) if len(inputs) > 1 else itemgetter(slice(inputs[0], inputs[0] + 1))
-    block_rows = max(1, _BLOCK_CELLS // len(records.names))
-    blocks: list[NDArray[Any]] = []
-    rows: list[int] = []
-    answers: list[str] = []
-    while True:
-        # Each row's cells are let go at once: a block of lists keeps the garbage collector busy.
-        lines = []
-        for row, cells in islice(records.body, block_rows):
-            lines.append(SEPARATOR.join(pick(cells)))
-            rows.append(row)
-            if answer is not None:
-                answers.append(sys.intern(cells[answer]))
-        if not lines:
-            return np.concatenate(blocks), rows, answers
-        blocks.append(_compact(parser.parse(lines, rows[-len(lines) :], names)))
-
-
-def _labels(cells: list[str], rows: list[int], name: str) -> NDArray[np.str_]:
-    spelling = {cell: clean(cell) for cell in dict.fromkeys(cells)}
-    for cell, label in spelling.items():
-        if not 0 < len(label) <= MAX_LABEL_LENGTH:
-            fault = f"is longer than {MAX_LABEL_LENGTH} characters" if label else "is empty"
-            raise DataError(f"the label in row {rows[cells.index(cell)]}, column {name!r} {fault}")
-    return np.array([spelling[cell] for cell in cells])
-
-
-def _compact(values: NDArray[np.float64]) -> NDArray[Any]:
-    """Keep pixels as bytes, in an eighth of the memory."""
-    if values.min() >= 0 and values.max() <= 255:
-        as_bytes = values.astype(np.uint8)
-        if (as_bytes == values).all():
-            return as_bytes
-    return values
+    numbers = [c for c in [*inputs, *targets] if c is not None and c.dtype == pl.Float64 and c[-1]]
+    matches = 0
+    for values in numbers:
+        above = values.head(-1)
+        if abs(above.sum() - values[-1]) > 1e-4 * abs(values[-1]):
+            break
+        matches += (above != 0).sum() >= _FEWEST_SUMMED
+    else:
+        if matches:
+            raise DataError(
+                f"row {sheet.rows[-1]} holds the totals of the rows above it; delete it"
+            )

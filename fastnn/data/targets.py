@@ -5,7 +5,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import DataError
+from fastnn._utils.errors import DataError
+from fastnn._utils.text import fold
 
 Task = Literal["classification", "regression"]
 
@@ -13,6 +14,7 @@ Task = Literal["classification", "regression"]
 _FEW_CODES = 20
 # Up to this many, counted without a gap from 0 or 1, could be either: letters, or ages.
 MANY_CODES = 100
+_SHORT_LABEL = 24
 _CLASS_NAMES = ("label", "labels", "class")
 
 
@@ -23,7 +25,9 @@ def for_task(y: NDArray[Any], task: Task | None, name: str | None = None) -> NDA
     """
     if task not in (None, *get_args(Task)):
         raise ValueError(f"task must be 'classification' or 'regression', got {task!r}")
-    if y.dtype.kind == "U":
+    if y.dtype == bool and task != "regression":
+        return y
+    if y.dtype.kind in "UO":
         if task == "regression":
             raise DataError(f"regression needs numbers, but the targets hold {str(y[0])!r}")
         if task is None:
@@ -42,26 +46,37 @@ def are_whole(y: NDArray[Any]) -> bool:
     return bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
 
 
-def fold(text: str) -> str:
-    """Erase what keyboards and word processors vary: letter case, apostrophes and dashes."""
-    return text.casefold().translate(str.maketrans("’–—", "'--"))
+def text_array(labels: list[str]) -> NDArray[Any]:
+    """In an array of fixed width, every row would take the room of the longest label."""
+    return np.array(labels, str if max(map(len, labels), default=0) <= _SHORT_LABEL else object)
+
+
+def encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted labels, and each row's place among them."""
+    if y.dtype != object:
+        return np.unique(y, return_inverse=True)
+    labels = sorted(set(y.tolist()))
+    places = {label: place for place, label in enumerate(labels)}
+    return np.array(labels, object), np.array([places[label] for label in y.tolist()], np.intp)
 
 
 def like_labels(y: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
     """Spell `y` as a model's `labels` are spelled, whatever its letter case."""
     known = [str(label) for label in labels.tolist()]
-    if labels.dtype.kind in "uif" and y.dtype.kind != "U":
+    if labels.dtype.kind in "uif" and y.dtype.kind in "uif":
         return for_task(y, "classification") if are_whole(y) else y
     spelling = {fold(label): label for label in known} | {label: label for label in known}
-    found, positions = np.unique(y.astype(str), return_inverse=True)
-    spelled = [spelling.get(text, spelling.get(fold(text), text)) for text in found.tolist()]
-    return np.array(spelled)[positions]
+    found, positions = encode(y)
+    spelled = [
+        spelling.get(text, spelling.get(fold(text), text)) for text in map(str, found.tolist())
+    ]
+    return text_array(spelled)[positions]
 
 
 def unknown_labels(y: NDArray[Any], labels: NDArray[Any]) -> list[Any]:
     """The values of `y` that are none of `labels`. Raises `DataError` if all are."""
     known = {*labels.tolist(), *map(str, labels.tolist())}
-    found = np.unique(y).tolist()
+    found = encode(y)[0].tolist()
     unknown = [label for label in found if label not in known and str(label) not in known]
     if unknown and len(unknown) == len(found):
         raise DataError(
@@ -99,7 +114,7 @@ def _guess_task(y: NDArray[Any], name: str | None) -> Task:
 def _refuse_near_twins(y: NDArray[np.str_]) -> None:
     seen: dict[str, str] = {}
     for label in np.unique(y).tolist():
-        other = seen.setdefault(fold(label), label)
+        other = seen.setdefault(fold(label).removesuffix("."), label)
         if other != label:
             raise DataError(
                 f"the labels {other!r} and {label!r} look like one class; spell them "

@@ -60,6 +60,12 @@ def test_a_test_set_of_training_rows_is_refused(rows):
         data.split(data.Data(noise(100), noise(100).take(rows)))
 
 
+def test_a_few_copies_among_many_discrete_rows_stay_together():
+    X = np.random.default_rng(0).integers(0, 10, (1000, 12))[np.r_[:1000, :200]]
+    splits = data.split(data.from_arrays(X, X[:, 0] > 4))
+    assert not cases(splits.train) & cases(splits.test)
+
+
 def test_copies_are_left_out_of_a_test_set():
     splits = data.split(data.Data(noise(100).take(np.arange(80)), noise(100).take(np.r_[70:100])))
     assert (splits.test.rows.tolist(), splits.n_copies) == (list(range(80, 100)), 10)

@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -37,6 +38,15 @@ FORMS = {
     "empty rows": "\n" + CLEAN.replace("red\n", "red\n\n,,\n  \n"),
     "title": "Wines, 2026\n\n" + CLEAN,
     "padded title": "Wines;;\nExported;12;\n;;\n" + EUROPEAN,
+    "thousands": CLEAN.replace("1065", '"1,065"'),
+    "European thousands": EUROPEAN.replace("1065", "1.065"),
+    "spaced thousands": EUROPEAN.replace("1065", "1\u202f065"),
+    "currency": CLEAN.replace("1065", '"$1,065.00"').replace("-2.25", "-$2.25"),
+    "comments": "# Made by hand, in May\n#\n" + CLEAN,
+    "R's write.table": '"length" "mass" "kind"\n'
+    + "".join(
+        f'"{i}" {a} {b} "{c}"\n' for i, ((a, b), c) in enumerate(zip(X, LABELS, strict=True), 1)
+    ),
     "separator line": "sep=;\n" + EUROPEAN,
     "space after separator": CLEAN.replace(",", ", "),
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -65,40 +75,48 @@ def test_gzipped_table(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("20", ""), "row 3, column 'mass' is empty"),
-        ("Title\n\n" + CLEAN.replace("20", "n/a"), "row 5, column 'mass': 'n/a' is not a number"),
         (CLEAN.replace("1.5", "#DIV/0!"), "row 2, column 'length': '#DIV/0!' is not a number"),
-        (CLEAN.replace("20", "nan"), "row 3, column 'mass': 'nan'"),
-        (CLEAN.replace("20", "1e999"), "row 3, column 'mass': '1e999'"),
+        (
+            "Title\n\n" + CLEAN.replace("20", "about 20"),
+            "row 5, column 'mass': 'about 20' is not a",
+        ),
+        (
+            CLEAN.replace("20", "x").replace("1.5", "y"),
+            "row 2, column 'length'.*; row 3, column 'mass'",
+        ),
         (CLEAN.replace("7,red", "7,NA"), "row 5, column 'kind': 'NA' looks like a missing label"),
-        (CLEAN.replace("7,red", "7,"), "row 5, column 'kind' is empty"),
-        (CLEAN.replace("7,red", "7," + "x" * 300), "row 5, column 'kind' is longer"),
         (CLEAN.replace("kind\n", "kind\ncm,g,-\n"), "row 2, column 'length': 'cm'"),
         (CLEAN.replace("3,0.5", "3,0,5"), "row 4 has 4 cells where the table has 3"),
         (CLEAN + "Total\n", "row 6 has 1 cell"),
         ("a,b,kind\n1,5,2,5,red\n3,5,4,5,red\n", "row 1 has 3 cells where the table has 5"),
         (CLEAN.replace("20,red", '20,"red'), "row 3 has a stray quote"),
-        (CLEAN.replace("1065", '"1,065"'), "one decimal mark"),
-        (EUROPEAN.replace("1065", "1.065"), "one decimal mark"),
-        (EUROPEAN.replace("1065", "1 065"), "row 2, column 'mass'.*remove its separators"),
         ('a,kind\n"1,065",red\n20,red\n', "may mark thousands or decimals"),
-        ("a;kind\n1.065;red\n20;red\n", "point in '1.065'.* may mark thousands or decimals"),
+        ("a;kind\n1.065;red\n20;red\n", "'1.065' may mark thousands or decimals"),
         ("id,a,target\n" + "1,2,3.5\n" * 5 + "Total,10,17.5\n", "row 7 holds the totals"),
-        ('a,target\n1,"$1,200"\n2,$90\n', "row 2, column 'target'.*looks like a quantity"),
         ("a,class\n" + "".join(f"1,{100 + i % 30}\n" for i in range(90)), "classes or a quantity"),
         ("a,label,target\n1,cat,0\n2,dog,1\n", "say which column"),
-        ("a,sex,y\n1,f,0.5\n2,f,1.5\n", "say which column to predict, as in --target 'y'"),
-        (CLEAN.replace("7,red", "7,Red"), "'Red' and 'red' look like one class"),
+        ("a,sex,mass\n1,f,0.5\n2,f,1.5\n", "say which column to predict, as in --target 'mass'"),
+        ("a,name\n1,Al\n2,Bo\n3,Cy\n", "say which column"),
+        (CLEAN.replace("7,red", "7,Red"), "'red' and 'Red' look like one class"),
+        ("a,label\n" + "1,red\n" * 3 + "2,red.\n", "row 5, column 'label': 'red.' and 'red' look"),
+        ("a,label\n" + "1,OK\n" * 3 + "2,ＯＫ\n", "row 5, column 'label': 'ＯＫ' and 'OK' look"),
+        ("@RELATION a\n@attribute u numeric\n@data\n1\n", "ARFF"),
+        ("+1 1:0.5 3:2\n-1 2:1e-3\n", "libsvm"),
+        ('[{"a": 1}]', "JSON"),
+        (
+            "5,oops,1,a\n" + "4,2,9,a\n6,3,1,b\n" * 2 + "3,1,5,c\n",
+            "row 1, column '2': 'oops' is not",
+        ),
+        ("5,oops,9,7\n" + "4,2,9,1\n6,3,1,8\n" * 3, "--header or --no-header"),
         (CLEAN.replace("mass", "length"), "2 columns are named 'length'"),
         ("a,b\n1,2.5\n3,4.5\n", "say which column to predict, as in --target 'b'"),
         ("1,2.5\n3,4.5\n", "no header"),
-        ("name,a,class\nAl,1,x\nBo,2,y\n", "row 2, column 'name'.*--ignore 'name'"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("<!DOCTYPE html><html>404</html>", "web page"),
         ("length,mass,kind\n", "no rows of data"),
         ("", "it is empty"),
-        pytest.param("1.5," * 1_000_001, "more than 1,000,000 cells", id="too wide"),
+        pytest.param("1.5," * 100_001, "more than 100,000 cells", id="too wide"),
     ],
 )
 def test_faults_are_named(write, text, message):
@@ -245,3 +263,67 @@ def test_a_counter_of_any_name_is_left_out_unless_kept_or_alone(write, counter):
     assert data.load(path).train.columns == ("b",)
     assert data.load(path, keep=["ACID"]).train.columns == ("acid", "b")
     assert data.load(path, ignore=["b"]).train.columns == ("acid",)
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_savetxt(tmp_path, separator):
+    header = "Run 7\n" + separator.join(["label", "u", "v"])
+    np.savetxt(tmp_path / "t.txt", np.c_[[0, 1, 0, 1], X], delimiter=separator, header=header)
+    dataset = data.load(tmp_path / "t.txt").train
+    assert (dataset.columns, dataset.X.tolist(), dataset.y.tolist()) == (
+        ("u", "v"),
+        X,
+        [0, 1, 0, 1],
+    )
+
+
+@pytest.mark.parametrize("names", ["4000,3998,3996,label", "0,1,2,species", "400,500,600,700"])
+def test_a_header_is_unlike_its_columns(write, names):
+    values = np.random.default_rng(0).normal(size=(20, 4)).round(4).astype(str)
+    if not names[-1].isdigit():
+        values[:, 3] = ["oil", "wax"] * 10
+    body = "".join(",".join(row) + "\n" for row in values)
+    sizes = [
+        len(data.load(write(text), header=header, labelled=False).train)
+        for text, header in [(f"{names}\n{body}", None), (body, None), (body, True)]
+    ]
+    assert sizes == [20, 20, 19]
+
+
+def test_no_header_can_be_said(write):
+    assert len(data.load(write("0,1,2\n5,3,1.5\n"), header=False, target="3").train) == 2
+
+
+def test_rows_without_a_target_are_left_out(write):
+    dataset = data.load(write("a,target\n1,0.5\n2,\n3,NA\n4,1.5\n")).train
+    assert (dataset.y.tolist(), dataset.rows.tolist(), dataset.n_unlabelled) == (
+        [0.5, 1.5],
+        [2, 5],
+        2,
+    )
+
+
+def test_an_mlp_is_told_of_every_gap(write):
+    with pytest.raises(
+        data.DataError, match="'length' has a gap in row 3, 'mass' has a gap in row 2"
+    ):
+        data.load_for(MODEL, write("length,mass\n1,\n?,2\n"), labelled=False)
+
+
+def test_useless_columns_are_left_out_with_their_reason(write):
+    rows = "".join(f"n{i},,{'word ' * 20}{i},{i % 3},{'xy'[i % 2]}\n" for i in range(20))
+    dataset = data.load(write("name,blank,remark,a,label\n" + rows)).train
+    assert dataset.left_out == {"name": "identifier", "blank": "empty", "remark": "free text"}
+
+
+def test_a_long_cell_or_label_costs_only_its_own_length(write):
+    long = "a." * 100_000
+    path = write(f"a,note,label\n1,{long},{long}\n" + "2,x,short\n3,y,other\n" * 2000)
+    tracemalloc.start()
+    try:
+        splits = data.split(data.load(path))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert splits.train.y[0] == long
+    assert peak < 20e6

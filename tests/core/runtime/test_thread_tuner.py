@@ -1,6 +1,7 @@
 """The thread tuner on a fake clock. Each test has a process, as tuners share a hint."""
 
 import pytest
+
 from fastnn.core.runtime.thread_tuner import ThreadTuner
 
 pytestmark = pytest.mark.isolated

@@ -1,0 +1,51 @@
+"""Which of a table's columns a model relies on."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastnn import MLP, TableModel
+from fastnn.data import Dataset
+from fastnn.evaluation import evaluate
+
+# Each column costs a prediction from all columns, so the work grows with their square.
+MOST_COLUMNS = 300
+_MOST_ROWS = 2000
+
+
+class Importance(NamedTuple):
+    """How much the `measure` of error rises when the column's values are shuffled."""
+
+    column: str
+    rise: float
+    measure: str
+
+
+def importances(model: MLP | TableModel, dataset: Dataset, seed: int = 0) -> list[Importance]:
+    """Permutation importance of each source column, largest first, on up to 2,000 rows.
+
+    A small set is shuffled several times. Columns that stand in for each other share their credit.
+    """
+    random = np.random.default_rng(seed)
+    rows = np.resize(random.permutation(len(dataset)), min(_MOST_ROWS, 10 * len(dataset)))
+    dataset = dataset.take(rows)
+    if dataset.columns is not None:
+        dataset = dataset.with_columns(model.columns)
+    measure, before = evaluate(model, dataset).error
+    names = dataset.columns or [f"column {i + 1}" for i in range(dataset.X.shape[1])]
+    order, found = random.permutation(len(dataset)), []
+    for place, name in enumerate(names):
+        if dataset.is_matrix:
+            X = np.array(dataset.X)
+            X[:, place] = X[order, place]
+        else:
+            X = dataset.X.with_columns(dataset.X[name].gather(order))
+        after = evaluate(model, replace(dataset, X=X)).error[1]
+        found.append(Importance(name, after - before, measure))
+    return sorted(found, key=lambda importance: -importance.rise)
+
+
+def are_informative(dataset: Dataset) -> bool:
+    """Whether `test` and the report list importances."""
+    return dataset.image_shape is None and dataset.X.shape[1] <= MOST_COLUMNS

@@ -1,0 +1,88 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fastnn
+from fastnn import data
+from fastnn.evaluation import evaluate
+from fastnn.recipe import Recipe, train
+from tests.helpers import run_python
+from tests.messy import FORMS, homes
+
+HOMES, NEW = homes(), homes(100, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fastnn.train(HOMES, target="price", effort=1)
+
+
+def test_a_messy_table_is_learnt_as_it_is(model):
+    assert model.left_out == {"home": "identifier"}
+    assert list(model.kinds.values()) == [*["category"] * 2, *["number"] * 2, "boolean", "datetime"]
+    assert evaluate(model, data.load_for(model, NEW)).r2 > 0.85
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_model_and_predictions(model, form, tmp_path):
+    expected = model.predict(NEW).tolist()
+    again = fastnn.train(FORMS[form](HOMES, tmp_path), "price", effort=1)
+    assert again.predict(NEW).tolist() == expected
+    assert model.predict(FORMS[form](NEW, tmp_path)).tolist() == expected
+
+
+def test_a_stored_model_remembers_the_order_of_day_and_month(tmp_path):
+    model = fastnn.train(FORMS["American tabs"](HOMES, tmp_path), "price", effort=1)
+    model.save(tmp_path / "m")
+    row = NEW.row(0, named=True)
+    expected = model.predict(row | {"sold": "2021-03-04"})
+    for stored in fastnn.load(tmp_path / "m"), pickle.loads(pickle.dumps(model)):
+        assert stored.predict(row | {"sold": "03/04/2021"}) == pytest.approx(expected)
+
+
+def test_changing_the_test_rows_changes_nothing_that_is_learnt():
+    first = data.split(data.load(HOMES, target="price"))
+    is_test = pl.int_range(len(HOMES)).is_in(first.test.rows.tolist())
+    changes = {"town": pl.lit("Ulm"), "area": 1e9, "price": -1.5}
+    spoilt = HOMES.with_columns(
+        pl.when(is_test).then(v).otherwise(k).alias(k) for k, v in changes.items()
+    )
+    second = data.split(data.load(spoilt, target="price"))
+    before, after = (train(splits, Recipe(effort=1)).model for splits in (first, second))
+    assert before.predict(NEW).tolist() == after.predict(NEW).tolist()
+
+
+def test_inputs_and_targets_may_come_apart(model):
+    apart = fastnn.train(HOMES.drop("price"), HOMES["price"], effort=1)
+    assert (apart.target_names, apart.predict(NEW).tolist()) == (
+        ("price",),
+        model.predict(NEW).tolist(),
+    )
+    with pytest.raises(ValueError, match="'price' is among the inputs"):
+        fastnn.train(HOMES, HOMES["price"])
+
+
+def test_arrays_with_gaps_and_boolean_labels():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y, X[::9, 1] = X[:, 0] > 0, np.nan
+    predicted = fastnn.train(X, y, effort=1).predict(X)
+    assert predicted.dtype == bool
+    assert (predicted == y).mean() > 0.9
+    assert fastnn.train(X, X[:, [0, 2]], effort=1).predict(X).shape == (300, 2)
+
+
+def test_naming_the_layers_gives_one_network():
+    numbers = HOMES.select("area", "garden", "price").drop_nulls()
+    network = fastnn.train(numbers, "price", hidden=(8,), epochs=2)
+    assert (type(network), network.sizes) == (fastnn.MLP, (2, 8, 1))
+    [member] = fastnn.train(HOMES, "price", hidden=(8,), epochs=2).members
+    assert member.sizes[1:] == (8, 1)
+    with pytest.raises(ValueError, match=r"'town' holds text, .*'area' has a gap in row 3.*'sold'"):
+        fastnn.train(HOMES, "price", optimizer="sgd")
+
+
+def test_importing_fastnn_loads_no_reader():
+    code = "import sys, fastnn; print({'polars', 'fastnn.data'} & set(sys.modules))"
+    assert run_python(code) == "set()"
