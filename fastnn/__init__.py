@@ -4,13 +4,15 @@ from fastnn._utils.pickling import register_former_modules
 from fastnn.about import __version__, build_info
 from fastnn.course.graph import NeuronGraph
 from fastnn.course.perceptron import Perceptron
-from fastnn.mlp import MLP, load
+from fastnn.loading import load
+from fastnn.mlp import MLP
 from fastnn.mlp.history import History
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
 from fastnn.mlp.scaling import Scaling
 from fastnn.mlp.schedules import StepDecay
 from fastnn.mlp.stopping import EarlyStopping
 from fastnn.mlp.training import DivergenceError
+from fastnn.tables import TableModel
 
 __all__ = [
     "MLP",
@@ -23,6 +25,7 @@ __all__ = [
     "Perceptron",
     "Scaling",
     "StepDecay",
+    "TableModel",
     "TrainingState",
     "__version__",
     "build_info",

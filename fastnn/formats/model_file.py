@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from fastnn import limits
 from fastnn._utils.atomic import atomic_path
+from fastnn.formats import table_file
 
-VERSION = 1
+VERSION = 2
 MAX_HEADER_BYTES = 2**26
 # An array of text is as wide as its longest entry, so a short header could ask for a huge one.
 MAX_LABEL_BYTES = 2**28
@@ -48,7 +49,7 @@ def write(path: _Path, record: ModelRecord) -> None:
     """Save a record atomically, refusing a description that `read` would refuse."""
     from safetensors import SafetensorError, numpy
 
-    description = {"version": VERSION} | record.description
+    description = {"version": 2 if "kind" in record.description else 1} | record.description
     text = json.dumps(description, separators=(",", ":"), default=_plain)
     _check_description(json.loads(text))
     # safetensors ignores strides. Copies also keep the checksum true while another thread trains.
@@ -83,6 +84,10 @@ def read(path: _Path) -> ModelRecord:
         if tensors.pop(_CHECKSUM) != _checksum(text, tensors):
             raise ModelFileError("it is damaged or was altered: its checksum does not match")
     return ModelRecord(description, tensors)
+
+
+def kind_of(path: _Path) -> str:
+    return str(read(path).description.get("kind", "mlp"))
 
 
 @contextmanager
@@ -123,7 +128,7 @@ def _parse_description(text: str) -> dict[str, Any]:
     if not text:
         raise ModelFileError("it is a safetensors file from another program, not a fastnn model")
     description: dict[str, Any] = json.loads(text)
-    if description["version"] != VERSION:
+    if description["version"] not in range(1, VERSION + 1):
         raise ModelFileError(
             f"it has format version {description['version']!r:.20}, and this release reads up to "
             f"{VERSION}: upgrade fastnn"
@@ -134,6 +139,8 @@ def _parse_description(text: str) -> dict[str, Any]:
 
 def _check_description(description: dict[str, Any]) -> None:
     """Check what the model itself does not, or only after it has been allocated."""
+    if description.get("kind") == "table":
+        return table_file.check_description(description)
     limits.check_sizes(description["sizes"])
     if (labels := description["labels"]) is not None:
         dtype = np.dtype(labels["dtype"])
@@ -154,6 +161,8 @@ def _expected_tensors(
     description: dict[str, Any], present: dict[str, Any]
 ) -> dict[str, tuple[str, list[list[int]]]]:
     """Each tensor's type, and the shapes that it may have."""
+    if description.get("kind") == "table":
+        return {_CHECKSUM: ("U32", [[]]), **table_file.expected_tensors(description)}
     sizes, real = description["sizes"], _TENSOR_TYPES[description["dtype"]]
     n_moments = description["training"]["moments"] if description["training"] else 0
     if n_moments not in (0, 1, 2):

@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Layout:
+    count: int
+    rows: int
+    width: int
+    def __init__(self, features: Sequence[Any]) -> None: ...
+    def zeros(self) -> NDArray[np.float32]: ...
+    def locate(
+        self, column: int, values: NDArray[np.float64], positions: NDArray[np.float32]
+    ) -> None: ...
+
+def factorize(values: list[Any]) -> tuple[list[Any], NDArray[np.intp]]: ...

@@ -1,0 +1,102 @@
+"""From a table's values to a network's inputs: values become positions, and positions vectors.
+
+Each feature owns some rows of an embedding. A category's position is a row. A number's lies between
+the rows of the two knots around it, and its vector is interpolated between theirs.
+"""
+
+cimport numpy as cnp
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport floor, isfinite
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef class Layout:
+    """Where each of some `Feature`s lies in an embedding, and in the network's input."""
+
+    def __cinit__(self, features):
+        cdef FeatureView* view
+        cdef cnp.ndarray knots
+        self.count, self.knots = len(features), []
+        self.features = <FeatureView*>PyMem_Calloc(self.count + 1, sizeof(FeatureView))
+        if self.features == NULL:
+            raise MemoryError()
+        for number, feature in enumerate(features):
+            view = self.features + <Py_ssize_t>number
+            view.first, view.rows, view.column = self.rows, feature.rows, feature.column
+            view.offset, view.width = self.width, feature.width
+            view.unit, view.period = feature.cycle or (0, 0)
+            # Positions are float32, whose whole numbers end at 2²⁴.
+            if not (1 <= view.width <= WIDTH and 3 <= view.rows <= 1 << 24):
+                raise ValueError("a feature's width or number of rows is out of range")
+            if feature.knots is not None:
+                knots = np.array(feature.knots, np.float64).reshape(view.rows - 1)
+                view.knots = <double*>knots.data
+                self.knots.append(knots)
+            self.rows += view.rows
+            self.width += view.width
+
+    def __dealloc__(self):
+        PyMem_Free(self.features)
+
+    def zeros(self):
+        """An embedding. Interpolation reads the row after a position's, so it has one to spare."""
+        return np.zeros((self.rows + 1, WIDTH), np.float32)
+
+    def locate(self, Py_ssize_t column, const double[:] values, float[:, ::1] positions):
+        """Write the positions of a column's values, for each feature that reads it."""
+        if positions.shape[0] != values.shape[0] or positions.shape[1] != self.count:
+            raise ValueError("the positions need a row per value and a column per feature")
+        with nogil:
+            for i in range(self.count):
+                if self.features[i].column == column:
+                    for row in range(values.shape[0]):
+                        positions[row, i] = position_of(self.features + i, values[row])
+
+    cdef const float* address_of_positions(self, cnp.ndarray positions) except NULL:
+        return address_of(positions, positions.shape[0], self.count)
+
+    cdef float* address_of_embedding(self, cnp.ndarray embedding) except NULL:
+        return address_of(embedding, self.rows + 1, WIDTH)
+
+
+cdef float* address_of(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t width) except NULL:
+    if array.dtype != np.float32 or np.shape(array) != (rows, width) or not array.flags.carray:
+        raise ValueError(f"expected a contiguous float32 matrix of {rows} by {width}")
+    return <float*>array.data
+
+
+cdef float position_of(const FeatureView* feature, double value) noexcept nogil:
+    cdef const double* knots = feature.knots
+    cdef Py_ssize_t n = feature.rows - 1, below = 0, left = n - 1, half
+    if feature.period:
+        value = floor(value / feature.unit)
+        value -= floor(value / feature.period) * feature.period
+    if not isfinite(value):
+        return n
+    if knots == NULL:
+        return min(max(value, 0.0), n - 1.0)
+    value = min(max(value, knots[0]), knots[n - 1])
+    while left > 1:  # a binary search without branches, which would be mispredicted
+        half = left // 2
+        below += half * (knots[below + half] <= value)
+        left -= half
+    return below + (value - knots[below]) / (knots[below + 1] - knots[below])
+
+
+def factorize(values):
+    """A list's distinct values, and each cell's place among them. NaN and None become None."""
+    cdef list cells = values
+    cdef cnp.intp_t[::1] codes = np.empty(len(cells), np.intp)
+    cdef dict places = {}
+    for row in range(len(cells)):
+        cell = cells[row]
+        if isinstance(cell, float) and cell != cell:  # no NaN equals another
+            cell = None
+        place = places.get(cell)
+        if place is None:
+            place = places[cell] = len(places)
+        codes[row] = place
+    return list(places), np.asarray(codes)

@@ -1,0 +1,86 @@
+"""Reads a table of any kind as columns of NumPy's types, or of Python objects."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn._utils.checks import refuse_masked
+from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.frames import Frame, as_frame
+
+_LACKS = "the table lacks columns that the model was trained on:"
+
+
+@dataclass(frozen=True)
+class Table:
+    """`cells` gives the column at a place, and `is_categorical` whether its type says so."""
+
+    names: tuple[str, ...]
+    rows: int
+    cells: Callable[[int], NDArray[Any]]
+    is_categorical: Callable[[int], bool] = lambda place: False
+    is_named: bool = True
+
+    def places(self, names: Sequence[str], source_names: Sequence[str]) -> list[int]:
+        """Where these columns are. A table without names must have all of `source_names`."""
+        if self.is_named:
+            return ColumnFinder(self.names).find_all(names, _LACKS)
+        if len(self.names) != len(source_names):
+            raise ValueError(
+                f"X has {len(self.names)} columns, but the model was trained on {len(source_names)}"
+            )
+        return ColumnFinder(source_names).find_all(names, _LACKS)
+
+
+def as_table(X: Any) -> Table:
+    """A data frame, a mapping from name to column, a list of rows as mappings, or a matrix."""
+    if isinstance(X, Table):
+        return X
+    if (frame := as_frame(X)) is not None:
+        return _of_frame(frame)
+    if isinstance(X, Mapping):
+        return _of_columns(X)
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        names = dict.fromkeys(name for row in X for name in row)
+        return _of_columns({name: [row.get(name) for row in X] for name in names})
+    if hasattr(X, "tocsr"):
+        raise TypeError("a table cannot be a sparse matrix: use X.toarray(), or fastnn.MLP")
+    matrix = as_cells(X)
+    if matrix.ndim != 2:
+        raise ValueError(f"a table must have rows and columns, but its shape is {matrix.shape}")
+    names_by_place = tuple(f"x{place}" for place in range(matrix.shape[1]))
+    return Table(names_by_place, len(matrix), lambda place: matrix[:, place], is_named=False)
+
+
+def as_cells(values: Any) -> NDArray[Any]:
+    """An array. Lists keep their objects, which NumPy would turn into text of one width."""
+    refuse_masked("the table", values)
+    if isinstance(values, list | tuple):
+        return np.array(values, object)
+    if hasattr(values, "to_numpy") and not hasattr(values, "columns"):
+        import narwhals.stable.v2 as nw
+
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return np.asarray(series.to_numpy())
+    return np.asarray(values)
+
+
+def _of_frame(frame: Frame) -> Table:
+    def is_categorical(place: int) -> bool:
+        import narwhals.stable.v2 as nw
+
+        return frame.narwhals[:, place].dtype in (nw.Categorical, nw.Enum)
+
+    return Table(frame.names, frame.rows, frame.column, is_categorical)
+
+
+def _of_columns(columns: Mapping[Any, Any]) -> Table:
+    arrays = [as_cells(column) for column in columns.values()]
+    lengths = {len(array) if array.ndim else None for array in arrays}
+    if len(lengths) > 1 or None in lengths:
+        raise ValueError("the table's columns must be sequences of one length")
+    return Table(tuple(map(str, columns)), len(arrays[0]) if arrays else 0, arrays.__getitem__)

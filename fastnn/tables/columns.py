@@ -1,0 +1,161 @@
+"""A table's columns as a model knows them, and how their cells become numbers.
+
+Every cell becomes a float: a category its code, and a date or a time its seconds. NaN is missing.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.tables._embedding import factorize
+
+_KINDS_OF_DTYPES = {"b": "boolean", "M": "datetime", "m": "duration"} | dict.fromkeys(
+    "iuf", "number"
+)
+_KINDS_OF_TYPES = (
+    ("category", str),
+    ("boolean", bool | np.bool_),
+    ("duration", timedelta | np.timedelta64),  # before numbers, of which NumPy's is one
+    ("number", Real | Decimal),
+    ("datetime", date | np.datetime64),
+    ("time", time),
+)
+_TRUTHS = {"false": 0.0, "true": 1.0}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class CellError(ValueError):
+    """A cell is not of its column's kind."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """Any other text than the `categories` has the code that follows theirs."""
+
+    name: str
+    kind: str
+    categories: tuple[str, ...] = ()
+
+    @cached_property
+    def codes(self) -> dict[str, float]:
+        return {text: float(code) for code, text in enumerate(self.categories)}
+
+    def values(self, cells: NDArray[Any]) -> NDArray[np.float64]:
+        """The number of each of these cells."""
+        if cells.ndim != 1:
+            raise CellError(f"the column {self.name!r} holds several values in each cell")
+        kind = kind_of_dtype(cells)
+        if kind == self.kind or (kind, self.kind) == ("boolean", "number"):
+            return _seconds(cells) if cells.dtype.kind in "mM" else np.asarray(cells, np.float64)
+        try:
+            distinct, places = distinct_cells(cells)
+        except TypeError:  # reading them one by one finds the cell that cannot be hashed
+            distinct, places = cells.tolist(), np.arange(len(cells))
+        values = np.empty(len(distinct))
+        for place, cell in enumerate(distinct):
+            try:
+                values[place] = self.value(cell)
+            except CellError as error:
+                raise CellError(f"in row {np.argmax(places == place)}, {error}") from None
+        return values[places]
+
+    def value(self, cell: Any) -> float:
+        """The number of one cell, which may be of another type than those seen in training."""
+        if is_missing(cell):
+            return math.nan
+        kind = kind_of(cell)
+        with suppress(ValueError, OverflowError):
+            if self.kind == "category" and kind is not None:
+                return self._code(cell, kind)
+            if kind == "category":
+                return _parsed(cell.strip(), self.kind)
+            if kind == self.kind or {kind, self.kind} == {"boolean", "number"}:
+                return _number(cell)
+        raise CellError(f"the column {self.name!r} holds {cell!r:.40}, which is no {self.kind}")
+
+    def _code(self, cell: Any, kind: str) -> float:
+        code = self.codes.get(text_of(cell))
+        if code is None and kind in ("number", "boolean"):
+            code = self._codes_by_value.get(float(cell))
+        return len(self.categories) if code is None else code
+
+    @cached_property
+    def _codes_by_value(self) -> dict[float, float]:
+        """For frames whose reader took "007" for 7, or "TRUE" for True."""
+        codes: dict[float, float] = {}
+        for text, code in self.codes.items():
+            with suppress(ValueError):
+                codes.setdefault(_parsed(text, "boolean"), code)
+        return codes
+
+
+def kind_of_dtype(cells: NDArray[Any]) -> str | None:
+    return _KINDS_OF_DTYPES.get(cells.dtype.kind)
+
+
+def kind_of(cell: Any) -> str | None:
+    for kind, types in _KINDS_OF_TYPES:
+        if isinstance(cell, types):
+            return kind
+    return None
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    if cell is None or type(cell).__name__ == "NAType":  # pandas' NA has no truth value
+        return True
+    return kind_of(cell) is not None and bool(cell != cell)
+
+
+def text_of(cell: Any) -> str:
+    """A cell as a category. A frame with gaps has turned 3 into 3.0, so the two are one."""
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell).strip()
+
+
+def distinct_cells(cells: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    """The distinct cells, and the place of each cell among them."""
+    if cells.dtype.kind in "mM":  # as a list, these could be bare integers
+        distinct, places = np.unique(cells, return_inverse=True)
+        return list(distinct), places
+    return factorize(cells.tolist())
+
+
+def _seconds(cells: Any) -> Any:
+    """Whole seconds and their fraction apart, since nanoseconds would not fit a float."""
+    whole = cells.astype(f"{cells.dtype.kind}8[s]")
+    start = np.zeros((), whole.dtype)
+    second = np.timedelta64(1, "s")
+    return (whole - start) / second + (cells - whole) / second
+
+
+def _number(cell: Any) -> float:
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return float(_seconds(cell))
+    if isinstance(cell, date):
+        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        cell = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+    if isinstance(cell, time):
+        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return float(cell)
+
+
+def _parsed(text: str, kind: str) -> float:
+    """Text as Python and JSON write it. `fastnn.sheets` knows the many other ways."""
+    if kind == "datetime":
+        return _number(datetime.fromisoformat(text))
+    if kind == "time":
+        return _number(time.fromisoformat(text))
+    return _TRUTHS[text.lower()] if kind == "boolean" and text.lower() in _TRUTHS else float(text)

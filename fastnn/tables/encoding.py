@@ -1,0 +1,132 @@
+"""The features that a table's columns give, and where each row lies along them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn._utils.columns import ColumnFinder
+from fastnn.tables._embedding import Layout
+from fastnn.tables.cells import Table
+from fastnn.tables.columns import Column
+from fastnn.tables.selection import Useless, learn_column
+
+_DAY = 86400.0
+# Each is a unit in seconds and a period in units: the minute of the day, the day of the week, and
+# the day of the mean Gregorian year, which is within two days of the calendar's.
+_CYCLES = ((60.0, 1440.0), (_DAY, 7.0), (_DAY, 365.2425))
+# The distance between two knots must not overflow.
+_LARGEST = 1e300
+# Values that differ by less than this fraction differ by rounding alone.
+_ROUNDING = 2.0**-42
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """One of a network's input vectors, `width` long, which depends on one column.
+
+    It has `rows` rows in an embedding: one per knot or category, and the last for a missing value.
+    With a `cycle` of (unit, period), the knots apply to ``floor(value / unit) % period``.
+    """
+
+    column: int
+    width: int
+    rows: int
+    knots: NDArray[np.float64] | None = None
+    cycle: tuple[float, float] | None = None
+
+
+class Encoding:
+    """`names` are all the columns of the training table, and `columns` those that are used."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        columns: Sequence[Column],
+        features: Sequence[Feature],
+        left_out: dict[str, str],
+    ) -> None:
+        self.names, self.columns, self.features = tuple(names), tuple(columns), tuple(features)
+        self.left_out, self.layout = left_out, Layout(features)
+
+    def spans(self) -> Iterator[tuple[Feature, slice]]:
+        """Each feature, with its rows of an embedding."""
+        first = 0
+        for feature in self.features:
+            yield feature, slice(first, first + feature.rows)
+            first += feature.rows
+
+    def positions(self, table: Table) -> NDArray[np.float32]:
+        """For each row and feature, the row of the embedding, with a fraction between two knots."""
+        places = table.places([column.name for column in self.columns], self.names)
+        positions = np.empty((table.rows, len(self.features)), np.float32)
+        for number, (column, place) in enumerate(zip(self.columns, places, strict=True)):
+            self.layout.locate(number, column.values(table.cells(place)), positions)
+        return positions
+
+
+def learn_encoding(
+    table: Table, n_knots: int, width: int, keep: Collection[str] = ()
+) -> tuple[Encoding, NDArray[np.float32]]:
+    """The encoding of these training rows, and their positions."""
+    ColumnFinder(table.names).find_all(list(keep), "keep names columns that the table lacks:")
+    columns: list[Column] = []
+    features: list[Feature] = []
+    positions: list[NDArray[np.float32]] = []
+    left_out = {}
+    for place, name in enumerate(table.names):
+        try:
+            column, values = learn_column(
+                name, table.cells(place), table.is_categorical(place), name in keep
+            )
+            own = list(_features(len(columns), column, values, n_knots, width))
+            if not own:
+                raise Useless("constant")
+        except Useless as reason:
+            left_out[name] = str(reason)
+            continue
+        positions.append(np.empty((table.rows, len(own)), np.float32))
+        Layout(own).locate(len(columns), values, positions[-1])
+        columns.append(column)
+        features += own
+    if not columns:
+        reasons = "".join(f"; {name!r:.40}: {why}" for name, why in list(left_out.items())[:10])
+        raise ValueError(f"the table has no column to learn from{reasons}")
+    return Encoding(table.names, columns, features, left_out), np.hstack(positions)
+
+
+def _features(
+    number: int, column: Column, values: NDArray[np.float64], n_knots: int, width: int
+) -> Iterator[Feature]:
+    """A feature that takes n values gets no more than the n - 1 dimensions that they can span."""
+    present = values[np.isfinite(values)]
+    has_gaps = len(present) < len(values)
+    if column.kind == "category":
+        if (n_values := len(np.unique(present)) + has_gaps) > 1:
+            yield Feature(number, min(width, n_values - 1), len(column.categories) + 2)
+        return
+    knots = _knots(present, n_knots)
+    if (n_values := len(knots) + has_gaps) > 1:
+        if len(knots) == 1:  # only its absence tells anything
+            knots = np.append(knots, np.nextafter(knots, np.inf))
+        yield Feature(number, min(width, n_values - 1), len(knots) + 1, knots)
+    for unit, period in _CYCLES if column.kind == "datetime" else ():
+        # A cycle that has not come round again would only repeat the date.
+        if np.ptp(present) > unit * period:
+            knots = _knots((np.floor(present / unit) % period).round(6), n_knots)
+            if len(knots) > 1:
+                own_width = min(width, len(knots) - 1)
+                yield Feature(number, own_width, len(knots) + 1, knots, (unit, period))
+
+
+def _knots(values: NDArray[Any], most: int) -> NDArray[np.float64]:
+    """Every distinct value, or else quantiles of the values and of the distinct values, mixed."""
+    knots, counts = np.unique(values.clip(-_LARGEST, _LARGEST), return_counts=True)
+    if len(knots) > most:
+        ranks = np.cumsum(counts / len(values) + 1 / len(knots))
+        chosen = np.searchsorted(ranks, np.linspace(0, ranks[-1], most))
+        knots = knots[np.unique(chosen)]
+    apart = np.diff(knots) > _ROUNDING * np.abs(knots[1:])
+    return np.asarray(knots[np.append(True, apart)] + 0.0, np.float64)

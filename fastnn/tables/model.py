@@ -1,0 +1,181 @@
+"""The class that predicts from a table's raw rows."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn._utils.checks import whole_number
+from fastnn._utils.pickling import own_attributes, public, unversioned, versioned
+from fastnn.core.kernels import FUNCTIONS
+from fastnn.formats import model_file
+from fastnn.limits import MAX_THREADS
+from fastnn.mlp import MLP
+from fastnn.mlp.history import History
+from fastnn.mlp.scaling import Scaling
+from fastnn.tables import storage
+from fastnn.tables._predict import Ensemble
+from fastnn.tables.cells import as_table
+from fastnn.tables.columns import CellError, kind_of
+from fastnn.tables.encoding import Encoding
+
+
+@public("fastnn")
+class TableModel:
+    """An ensemble of networks, with the encoding of the table that it was trained on.
+
+    `fastnn.train` makes one, and `fastnn.load` opens one. Many threads may predict with it at once.
+
+    Attributes
+    ----------
+    labels : array or None
+        The classes, in the order of `predict_proba`'s columns; None for regression.
+    target_names : tuple of str
+        Empty if the targets had no names.
+    members : tuple of MLP
+        Each reads the vectors of its own entry in `embeddings`. Their logits are averaged.
+    history : History or None
+        One entry per round of training, with the loss and score on held-out rows. It is not saved.
+    notes : dict
+        Anything that JSON can hold, saved with the model.
+    """
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        members: Sequence[MLP],
+        embeddings: Sequence[NDArray[np.float32]],
+        labels: NDArray[Any] | None,
+        target_scaling: Scaling | None,
+    ) -> None:
+        self._encoding, self._members, self._embeddings = encoding, members, embeddings
+        self._labels, self._target_scaling = labels, target_scaling
+        networks = [member._network for member in members]
+        self._ensemble = Ensemble(encoding.layout, networks, embeddings)
+        self._readers = tuple(
+            (column.name, column.kind, column.codes, column.value) for column in encoding.columns
+        )
+        self.target_names: tuple[str, ...] = ()
+        self.history: History | None = None
+        self.notes: dict[str, Any] = {}
+
+    @property
+    def task(self) -> str:
+        return "regression" if self._labels is None else "classification"
+
+    @property
+    def labels(self) -> NDArray[Any] | None:
+        return self._labels
+
+    @property
+    def members(self) -> tuple[MLP, ...]:
+        return tuple(self._members)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that prediction needs."""
+        return tuple(column.name for column in self._encoding.columns)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """For each of `columns`: number, boolean, category, datetime, time or duration."""
+        return {column.name: column.kind for column in self._encoding.columns}
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """For each other column: identifier, free text, empty, constant or unsupported type."""
+        return dict(self._encoding.left_out)
+
+    @property
+    def n_threads(self) -> int | None:
+        """The most threads to use, or None for as many as the machine allows at each call."""
+        return self._ensemble.threads.limit
+
+    @n_threads.setter
+    def n_threads(self, value: int | None) -> None:
+        self._ensemble.threads.limit = (
+            None if value is None else whole_number("n_threads", value, most=MAX_THREADS)
+        )
+
+    def predict(self, X: Any) -> Any:
+        """A label or a value for each row, or a row of values for several targets.
+
+        `X` is a file or any table that training takes, and columns are matched by name. For one
+        row, given as a mapping from name to cell, the result is that row's alone.
+        """
+        logits = self._run(X, "identity")
+        if self._labels is not None:
+            return self._labels[logits.argmax(axis=-1)]
+        assert self._target_scaling is not None
+        values = self._target_scaling.undo(logits)
+        return values.T[0] if values.shape[-1] == 1 else values
+
+    def predict_proba(self, X: Any) -> NDArray[np.float32]:
+        """For each row, the probability of each of `labels`."""
+        if self._labels is None:
+            raise ValueError("a regression gives no probabilities: use predict")
+        return self._run(X, "softmax")
+
+    def _run(self, X: Any, function: str) -> NDArray[np.float32]:
+        if type(X) is dict:
+            try:
+                return self._ensemble.run_row(X, self._readers, FUNCTIONS[function])
+            except (KeyError, ValueError):
+                pass  # it holds whole columns, or the general path will say what is wrong
+        single = _is_one_row(X)
+        outputs = self._ensemble.run(self._positions([dict(X)] if single else X), function)
+        return outputs[0] if single else outputs
+
+    def _positions(self, X: Any) -> NDArray[np.float32]:
+        if not isinstance(X, str | os.PathLike):
+            table = as_table(X)
+            try:
+                return self._encoding.positions(table)
+            except CellError:  # it may be text such as "1,5" or "NA", which files hold too
+                if not table.is_named:
+                    raise
+        from fastnn.sheets import read_like
+
+        day_first = self.notes.get("day_first")
+        frame = read_like(X, self.kinds, day_first if isinstance(day_first, bool) else None)
+        return self._encoding.positions(as_table(frame))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a safetensors file, atomically, for `fastnn.load`."""
+        model_file.write(path, self._record())
+
+    def _record(self) -> model_file.ModelRecord:
+        parts = storage.Parts(
+            self._encoding, self._members, self._embeddings, self._labels, self._target_scaling
+        )
+        return storage.to_record(parts, self.target_names, self.notes)
+
+    def _restore(self, record: model_file.ModelRecord) -> None:
+        TableModel.__init__(self, *storage.from_record(record))
+        self.target_names = tuple(record.description["target_names"])
+        self.notes = record.description["notes"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = own_attributes(self) | {"n_threads": self.n_threads}
+        return versioned({"record": tuple(self._record()), "attributes": attributes})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unversioned(state)
+        self._restore(model_file.ModelRecord(*state["record"]))
+        for name, value in state["attributes"].items():
+            setattr(self, name, value)
+
+    def __repr__(self) -> str:
+        return (
+            f"<TableModel: {self.task} from {len(self.columns)} columns, by "
+            f"{len(self._members)} networks of {list(self._members[0].sizes)}>"
+        )
+
+
+def _is_one_row(X: Any) -> bool:
+    """Whether it is a mapping from name to cell, or a pandas Series that is a row."""
+    if isinstance(X, Mapping):
+        return any(cell is None or kind_of(cell) for cell in X.values())
+    return getattr(X, "ndim", 2) == 1 and hasattr(X, "keys")

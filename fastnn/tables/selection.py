@@ -1,0 +1,98 @@
+"""Decides from the training rows what each column is, and which are of no use."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn.tables.columns import (
+    Column,
+    distinct_cells,
+    is_missing,
+    kind_of,
+    kind_of_dtype,
+    text_of,
+)
+
+# In a column of more categories, those seen once stand for the ones that will be new.
+_MANY_CATEGORIES = 100
+MAX_CATEGORIES = 2**20
+# Fewer cells than this may all differ by chance.
+_ENOUGH_CELLS = 20
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_IDENTIFYING = {"id", "idx", "index", "key", "row", "rownames", "unnamed", "uid", "uuid"}
+_MEASURING = {"x", "t", "time", "step", "second", "minute", "hour", "day", "week", "month", "year"}
+
+
+class Useless(Exception):
+    """A column is left out. The message says what it is."""
+
+
+def learn_column(
+    name: str, cells: NDArray[Any], categorical: bool, keep: bool
+) -> tuple[Column, NDArray[np.float64]]:
+    """The column that these cells make, and their values. With `keep`, it is no identifier."""
+    kind = kind_of_dtype(cells)
+    if cells.ndim != 1:
+        raise Useless("unsupported type")
+    if kind is None or categorical:
+        try:
+            distinct, places = distinct_cells(cells)
+        except TypeError:
+            raise Useless("unsupported type") from None
+        kind = _common_kind(distinct)
+        if kind == "category" or categorical:
+            return _categories(name, distinct, places, keep)
+    column = Column(name, kind)
+    values = column.values(cells)
+    if not np.isfinite(values).any():
+        raise Useless("empty")
+    if kind == "number" and not keep and _numbers_identify(name, values):
+        raise Useless("identifier")
+    return column, values
+
+
+def _common_kind(distinct: list[Any]) -> str:
+    kinds = {kind_of(cell) for cell in distinct if not is_missing(cell)}
+    if not kinds or None in kinds:
+        raise Useless("unsupported type" if kinds else "empty")
+    if kinds == {"boolean", "number"}:
+        return "number"
+    return str(kinds.pop()) if len(kinds) == 1 else "category"
+
+
+def _categories(
+    name: str, distinct: list[Any], places: NDArray[np.intp], keep: bool
+) -> tuple[Column, NDArray[np.float64]]:
+    texts = ["" if is_missing(cell) else text_of(cell) for cell in distinct]
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(places).tolist(), strict=True):
+        counts[text] += count
+    del counts[""]
+    recurring = {text: count for text, count in counts.items() if count > 1}
+    if (
+        not keep
+        and counts.total() >= _ENOUGH_CELLS
+        and sum(recurring.values()) < counts.total() / 10
+    ):
+        words = sum(text.count(" ") + 1 for text in counts) / len(counts)
+        raise Useless("free text" if words >= 4 else "identifier")
+    kept = counts if keep or len(counts) <= _MANY_CATEGORIES else recurring
+    # Sorted, so that neither the rows' order nor a frame's own codes matter.
+    categories = sorted(kept, key=lambda text: (-counts[text], text))[:MAX_CATEGORIES]
+    column = Column(name, "category", tuple(categories))
+    codes = [column.codes.get(text, len(categories)) if text else np.nan for text in texts]
+    return column, np.array(codes, np.float64)[places]
+
+
+def _numbers_identify(name: str, values: NDArray[np.float64]) -> bool:
+    """Whether they are distinct whole numbers that are named like a key, or count the rows."""
+    if len(values) < _ENOUGH_CELLS or not (np.isfinite(values) & (values == values.round())).all():
+        return False
+    words = {word.lower() for word in _WORDS.findall(name)}
+    # Rows that were held out for testing leave gaps in a count.
+    counts_rows = 0 <= values.min() <= 10 and values.max() <= 1.5 * len(values) + 10
+    suspect = words & _IDENTIFYING or (counts_rows and not words & _MEASURING)
+    return bool(suspect) and len(np.unique(values)) == len(values)
