@@ -1,0 +1,23 @@
+"""Text as people type and read it."""
+
+import math
+import unicodedata
+
+_PLAIN = str.maketrans("’–—", "'--")
+
+
+def fold(text: str) -> str:
+    """Erase what keyboards and word processors vary: case, width, apostrophes and dashes."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)
+
+
+def amount(value: float) -> str:
+    """A number to about six digits, and a large one in full: 1,250,000 and not 1.25e+06."""
+    if not 1000 <= abs(value) < 1e15:
+        return f"{value:.6g}"
+    return f"{value:,.{0 if abs(value) >= 10_000 else 2}f}".removesuffix(".00")
+
+
+def decimals_for(spread: float) -> int:
+    """How many decimals of a prediction mean anything, if the targets vary by `spread`."""
+    return max(2, 6 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 15

@@ -1,0 +1,81 @@
+"""Text as dates and times of day."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from fastnn.sheets.sheet import sample, unread
+
+DAY_FIRST, MONTH_FIRST = "day", "month"
+
+_CLOCKS = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"]
+_ZONED = ["%H:%M:%S%.f%#z", "%H:%M:%S%.f %#z", "%H:%M:%S%.f UTC"]
+_ENDINGS = ["", *(gap + clock for gap in (" ", "T", ", ") for clock in _CLOCKS + _ZONED)]
+
+# How a cell starts, and its format under each order that it could be in.
+_YEARS = {"%Y": r"\d{4}\b", "%y": r"\d\d\b"}
+_FORMS: dict[str, dict[str, str]] = {
+    **{rf"^\d{{4}}[{s}]\d\d?[{s}]\d": {"": f"%Y{s}%m{s}%d"} for s in "-/."},
+    **{
+        rf"^\d\d?{s}\d\d?{s}{digits}": {
+            DAY_FIRST: f"%d{s}%m{s}{year}",
+            MONTH_FIRST: f"%m{s}%d{s}{year}",
+        }
+        for s in "/-"
+        for year, digits in _YEARS.items()
+    },
+    # Nobody who writes points puts the month first. 1.2.10 is more likely a version.
+    r"^\d\d?\.\d\d?\.\d{4}\b": {"": "%d.%m.%Y"},
+    r"^\d\d\.\d\d\.\d\d\b": {"": "%d.%m.%y"},
+    **{
+        rf"^\d\d?{s}[A-Za-z]{{3,9}}{s}{digits}": {"": f"%d{s}%B{s}{year}"}
+        for s in " -"
+        for year, digits in _YEARS.items()
+    },
+    r"^[A-Za-z]{3,9} \d\d?, \d{4}\b": {"": "%B %d, %Y"},
+}
+
+
+def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
+    """The values under each order of day and month that the cells' form allows.
+
+    The key is empty if the form leaves no doubt. Times with an offset become UTC.
+    """
+    some = sample(cells)
+    if not some.str.contains(r"^[\w .,/-]{6}.*\d|^\d").any():
+        return {}
+    counts = {start: some.str.contains(start).sum() for start in _FORMS}
+    start = max(counts, key=counts.__getitem__)
+    if not counts[start]:
+        return {}
+    cells = cells.set(~cells.str.contains(start), None)
+    return {
+        order: _parse(cells, [form + ending for ending in _ENDINGS], pl.Datetime("us"))
+        for order, form in _FORMS[start].items()
+    }
+
+
+def read_times(cells: pl.Series) -> dict[str, pl.Series]:
+    if not sample(cells).str.contains(r"^\d\d?:\d\d").any():
+        return {}
+    return {"": _parse(cells, _CLOCKS, pl.Time())}
+
+
+def _parse(cells: pl.Series, formats: Sequence[str], dtype: pl.Datetime | pl.Time) -> pl.Series:
+    def attempt(cells: pl.Series, form: str) -> pl.Series:
+        if dtype == pl.Time:
+            return cells.str.to_time(form, strict=False)
+        parsed = cells.str.to_datetime(form, time_unit="us", strict=False)
+        return parsed.dt.replace_time_zone(None)
+
+    values = pl.Series(dtype=dtype).extend_constant(None, len(cells))
+    untried = list(formats)
+    while len(places := unread(cells, values)):
+        rest = cells.gather(places)
+        some = sample(rest)
+        form = next((form for form in untried if attempt(some, form).count()), None)
+        if form is None:
+            break
+        untried.remove(form)
+        values = values.scatter(places, attempt(rest, form))
+    return values

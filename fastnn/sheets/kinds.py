@@ -1,0 +1,209 @@
+"""What each column holds: numbers, booleans, dates, times or categories."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from fastnn._utils.errors import DataError
+from fastnn.sheets.dates import DAY_FIRST, MONTH_FIRST, read_dates, read_times
+from fastnn.sheets.numbers import read_numbers
+from fastnn.sheets.sheet import MISSING, Sheet, categories, filled, sample, unread
+
+_TRUTHS = {
+    spelling: value
+    for value, words in ((True, "true wahr vrai"), (False, "false falsch faux"))
+    for word in words.split()
+    for spelling in (word, word.upper(), word.title())
+}
+_NOUNS = {"number": "a number", "boolean": "true or false", "datetime": "a date", "time": "a time"}
+_KINDS = {
+    (pl.Boolean,): "boolean",
+    (pl.Date, pl.Datetime): "datetime",
+    (pl.Time,): "time",
+    (pl.Duration,): "duration",
+}
+_FEW_LEVELS = 30
+
+# A column's values under each convention that fits it: a decimal mark, or an order of day and
+# month. The key is empty if none is needed.
+_Readings = dict[str, pl.Series]
+
+
+class Typed(NamedTuple):
+    """Columns by their place, and the order of day and month if any column depended on it."""
+
+    columns: dict[int, pl.Series]
+    day_first: bool | None
+
+
+class _Stray(NamedTuple):
+    places: pl.Series
+    kind: str
+
+
+def kind_of(dtype: pl.DataType) -> str:
+    """The name that `TableModel.kinds` has for a type."""
+    if dtype.is_numeric():
+        return "number"
+    for types, name in _KINDS.items():
+        if dtype in types:
+            return name
+    return "category"
+
+
+def typed(sheet: Sheet, kinds: Mapping[int, str | None], day_first: bool | None = None) -> Typed:
+    """Read each of these columns as its kind or, where that is None, as what it holds.
+
+    A column that fits two conventions follows the other columns, or else `day_first` and the
+    file's separator. One error lists every column that cannot be read.
+    """
+    found = {column: _read(sheet.columns[column], kind) for column, kind in kinds.items()}
+    certain = {key for r in found.values() if isinstance(r, dict) and len(r) == 1 for key in r}
+    if not certain & {DAY_FIRST, MONTH_FIRST} and day_first is not None:
+        certain.add(DAY_FIRST if day_first else MONTH_FIRST)
+    columns, faults, advice = {}, [], {}
+    for column, readings in found.items():
+        if isinstance(readings, _Stray):
+            more = f" (and {len(readings.places) - 1:,} more)" * (len(readings.places) > 1)
+            faults.append(
+                f"{_cell(sheet, readings.places[0], column)} is not {_NOUNS[readings.kind]}{more}"
+            )
+            inferred = ", or pass --ignore COLUMN or --categorical COLUMN" * (not kinds[column])
+            advice[f"Correct or empty such cells{inferred}"] = True
+        elif (key := _choose(readings, certain, sheet)) is not None:
+            columns[column] = _plain(readings[key])
+        else:
+            first, second = readings.values()
+            cell = _cell(sheet, (first != second).arg_true()[0], column)
+            if DAY_FIRST in readings:
+                faults.append(f"{cell} could have the day or the month first")
+                advice["Pass --day-first or --month-first, or write dates as 2024-12-31"] = True
+            else:
+                faults.append(f"{cell} may mark thousands or decimals")
+                advice["Remove thousands separators, or write more or fewer decimals"] = True
+    if faults:
+        raise DataError(". ".join(["; ".join(faults), *advice]))
+    orders = certain & {DAY_FIRST, MONTH_FIRST}
+    return Typed(columns, DAY_FIRST in orders if len(orders) == 1 else None)
+
+
+def _cell(sheet: Sheet, row: int, column: int) -> str:
+    return f"{sheet.place(row, column)}: {str(sheet.columns[column][row]).strip()[:40]!r}"
+
+
+def _choose(readings: _Readings, certain: set[str], sheet: Sheet) -> str | None:
+    keys = [key for key in readings if key in certain] or list(readings)
+    if len(keys) == 1:
+        return keys[0]
+    # The usual mark is believed where it makes decimals, and not where it makes thousands.
+    usual = readings.get(sheet.decimal_mark)
+    is_smallest = usual is not None and all(
+        (usual.abs() <= other.abs()).all() for other in readings.values()
+    )
+    return sheet.decimal_mark if is_smallest else None
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    """Numbers as float64, with null for all that is not finite."""
+    if not values.dtype.is_numeric():
+        return values
+    values = values.cast(pl.Float64)
+    return values if math.isfinite(values.sum()) else values.set(~values.is_finite(), None)
+
+
+def _read(column: pl.Series, kind: str | None) -> _Readings | _Stray:
+    if column.dtype in (pl.Categorical, pl.Enum):
+        column, kind = column.cast(pl.String), kind or "category"
+    if column.dtype != pl.String:
+        if kind == "category" and column.dtype.is_numeric():
+            return {"": spelled(column)}
+        has_fractions = column.dtype.is_float() and (sample(column) % 1 != 0).any()
+        return {"." * has_fractions: column}
+    if kind is None and _is_plainly_text(column):
+        kind = "category"
+    if kind != "category":
+        cells = _without_gaps(column)
+        if kind and not cells.count():
+            return {"": cells.cast(pl.Float64 if kind == "number" else pl.Null)}
+        if (readings := _read_cells(cells, kind)) is not None:
+            return readings
+    return {"": categories(column)}
+
+
+def _without_gaps(column: pl.Series) -> pl.Series:
+    text = filled(column)
+    return text.set(text.is_in(MISSING), None)
+
+
+def _is_plainly_text(column: pl.Series) -> bool:
+    """Spares most columns of words a pass over all their cells."""
+    some = _without_gaps(sample(column))
+    return some.count() >= _FEW_LEVELS and not any(reader(some) for reader in _READERS.values())
+
+
+def spelled(column: pl.Series) -> pl.Series:
+    """Any column as the text that a file would hold: 3.0 is "3"."""
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def _read_cells(cells: pl.Series, kind: str | None) -> _Readings | _Stray | None:
+    """None if they are categories."""
+    # Numbers and booleans may stand in for each other.
+    alike = ("boolean", "number") if kind in ("boolean", "number") else (kind,)
+    for name, reader in _READERS.items():
+        readings = _best(reader(cells)) if kind is None or name in alike else {}
+        if not readings:
+            continue
+        values = next(iter(readings.values()))
+        strays = unread(cells, values)
+        if kind is None and _are_categories(cells, values, cells.gather(strays)):
+            continue
+        return _Stray(strays, name) if len(strays) else readings
+    return _Stray(cells.is_not_null().arg_true(), kind) if kind in _NOUNS and kind else None
+
+
+def _read_booleans(cells: pl.Series) -> _Readings:
+    if not sample(cells).is_in(_TRUTHS.keys()).any():
+        return {}
+    return {"": cells.replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)}
+
+
+_READERS = {
+    "boolean": _read_booleans,
+    "number": read_numbers,
+    "datetime": read_dates,
+    "time": read_times,
+}
+
+
+def _best(readings: _Readings) -> _Readings:
+    """Those that read the most cells, and only one if they agree."""
+    most = max((values.count() for values in readings.values()), default=0)
+    best = {key: values for key, values in readings.items() if values.count() == most > 0}
+    first, *others = best.values() or [None]
+    return {"": others[0]} if others and others[0].equals(first) else best
+
+
+def _are_categories(cells: pl.Series, values: pl.Series, strays: pl.Series) -> bool:
+    """Whether the cells that gave no value, or the way the others are written, make it text."""
+    n_values, n_strays = values.count(), len(strays)
+    are_whole = values.dtype == pl.Float64 and (values % 1 == 0).all()
+    if are_whole and not n_strays:
+        is_long = (values.abs() >= 2**53).any() and 2 * cells.n_unique() <= n_values
+        return is_long or cells.str.contains(r"^0[0-9]+$").any()
+    if not n_strays:
+        return False
+    levels, stray_levels = values.drop_nulls().n_unique(), strays.n_unique()
+    if n_strays >= n_values:
+        return levels <= max(_FEW_LEVELS, 3 * stray_levels)
+    if values.dtype in (pl.Boolean, pl.Time):  # True, false and maybe; or 59:30, a lap's time.
+        return n_strays > max(1, n_values / 100)
+    is_scale = levels <= _FEW_LEVELS and n_strays >= max(
+        3 * stray_levels, n_values / 100
+    )  # 1, 2, 3+
+    are_codes = stray_levels >= 10 and n_strays >= n_values / 10  # 17599, PC 17758
+    return are_whole and (is_scale or are_codes)

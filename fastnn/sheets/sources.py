@@ -1,0 +1,150 @@
+"""One way in for every kind of table: CSV, Parquet, workbooks and data frames."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastnn._utils.errors import DataError, naming
+from fastnn._utils.extras import require
+from fastnn._utils.frames import as_frame
+from fastnn.sheets.kinds import spelled, typed
+from fastnn.sheets.layout import find_layout, from_records
+from fastnn.sheets.sheet import Sheet, name_key
+from fastnn.sheets.text_file import read_text_file
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PARQUET = {".parquet", ".pq"}
+_HEAD_ROWS = 200
+
+
+def open_sheet(
+    source: Any,
+    *,
+    header: bool | None = None,
+    sheet: str | None = None,
+    expected: Collection[str] = (),
+    as_text: Callable[[str], bool] = lambda name: True,
+) -> Sheet:
+    """Read a file, or wrap a data frame, a dict of columns or a list of dicts.
+
+    Parameters
+    ----------
+    header : bool, optional
+        Whether the first row names the columns. By default, its cells decide.
+    sheet : str, optional
+        Which of a workbook's sheets to read.
+    expected : collection of str
+        Names that make the first row a header, whatever they look like.
+    as_text : function
+        Says which columns' spelling matters. The others are quicker to read.
+    """
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path and path.suffix.lower() in _WORKBOOKS:
+        return _read_workbook(path, header, sheet, expected)
+    if sheet is not None:
+        raise DataError("it is no workbook, so --sheet does not apply")
+    if path and path.suffix.lower() not in _PARQUET:
+        return read_text_file(path, header, expected, as_text)
+    if header is False:
+        raise DataError("its columns always have names, so --no-header does not apply")
+    names, columns = _columns(_read_parquet(path) if path else source)
+    if not columns or not len(columns[0]):
+        raise DataError("it is empty")
+    if len(set(map(len, columns))) > 1:
+        raise DataError("its columns have different lengths")
+    return Sheet(names, columns, np.arange(len(columns[0])), "index")
+
+
+def read_like(source: Any, kinds: Mapping[str, str], day_first: bool | None = None) -> pl.DataFrame:
+    """Read the columns that `kinds` names, each as its kind."""
+    with naming(source):
+        sheet = open_sheet(source, expected=kinds.keys(), as_text=unless_numbers(kinds))
+        places = sheet.find_all(list(kinds))
+        found = typed(sheet, dict(zip(places, kinds.values(), strict=True)), day_first).columns
+        return pl.DataFrame(dict(zip(kinds, map(found.get, places), strict=True)))
+
+
+def unless_numbers(kinds: Mapping[str, str]) -> Callable[[str], bool]:
+    numbers = {name_key(name) for name, kind in kinds.items() if kind == "number"}
+    return lambda name: name_key(name) not in numbers
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    with path.open("rb") as file:
+        try:
+            frame = pl.read_parquet(file)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise DataError(f"it is not a whole Parquet file ({str(error)[:200]})") from None
+    return frame.drop("__index_level_0__", strict=False)  # pandas saves its index there.
+
+
+def _read_workbook(
+    path: Path, header: bool | None, sheet: str | None, expected: Collection[str]
+) -> Sheet:
+    calamine = require("python_calamine", "python-calamine", "Reading a workbook")
+    with path.open("rb") as file:
+        try:
+            book = calamine.CalamineWorkbook.from_filelike(file)
+            names = [name for name in book.sheet_names if sheet in (None, name)]
+            pages = {name: book.get_sheet_by_name(name) for name in names}
+        except calamine.CalamineError as error:
+            raise DataError(f"it is not a whole workbook ({error})") from None
+    sizes = {name: page.height * page.width for name, page in pages.items()}
+    # A sheet of notes is much smaller than the table that it is about.
+    tables = [name for name, size in sizes.items() if 10 * size >= max(sizes.values())]
+    if len(tables) != 1 and any(sizes.values() or [True]):
+        raise DataError(f"choose one of its sheets with --sheet: {book.sheet_names}")
+    page = pages[tables[0]]
+    first_row = page.start[0] + 1 if page.start else 1
+    records = [
+        (row, list(map(_spell, cells))) for row, cells in enumerate(page.to_python(), first_row)
+    ]
+    return from_records(records, find_layout(records[:_HEAD_ROWS], header, expected))
+
+
+def _spell(cell: object) -> str:
+    """A cell as a CSV file would hold it, so that a column of mixed types is judged alike."""
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return text + "0" * (text[-4:-3] == ".")  # 1.065 could pass for a thousand.
+    return cell.isoformat() if isinstance(cell, date | datetime | time) else str(cell)
+
+
+def _columns(table: Any) -> tuple[list[str], list[pl.Series]]:
+    if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
+        names = dict.fromkeys(name for row in table for name in row)
+        table = {name: [row.get(name) for row in table] for name in names}
+    if isinstance(table, Mapping):
+        return list(map(str, table)), [to_series(values) for values in table.values()]
+    frame = as_frame(table, "the table")
+    if frame is None:
+        raise TypeError(f"a table must be a path or a data frame, not a {type(table).__name__}")
+    if hasattr(frame.native, "iloc"):
+        return list(frame.names), [to_series(values) for _, values in frame.native.items()]
+    return list(frame.names), [to_series(c) for c in frame.narwhals.to_polars().get_columns()]
+
+
+def to_series(values: Any) -> pl.Series:
+    """One column of any library. Python objects of mixed types become text."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
+        array = np.asarray(values)
+        return pl.Series(array.astype(f"{dtype.kind}8[us]") if dtype.kind in "mM" else array)
+    if str(dtype) == "category":
+        return spelled(to_series(values.astype(object))).cast(pl.Categorical)
+    if hasattr(values, "iloc"):
+        if getattr(dtype, "storage", None) == "pyarrow":
+            return pl.Series(values)
+        values = values.astype(object).where(values.notna(), None).tolist()
+    with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        series = pl.Series(values)
+        if series.dtype != pl.Object:
+            return series
+    cells = [None if cell is None or cell != cell else _spell(cell) for cell in values]
+    return pl.Series(cells, dtype=pl.String)
