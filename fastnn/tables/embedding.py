@@ -62,7 +62,7 @@ class EmbeddingPrior:
     ) -> NDArray[np.float32]:
         """The embedding with each feature's scale multiplied in."""
         counts = [*(feature.rows for feature in self._encoding.features), 1]
-        return embedding * np.repeat(np.append(scales, scales[0]), counts)[:, None]
+        return np.asarray(embedding * np.repeat(np.append(scales, scales[0]), counts)[:, None])
 
     def fill_unseen(self, embedding: NDArray[np.float32]) -> None:
         """Give a missing value or a new category, if training had none, its feature's mean."""

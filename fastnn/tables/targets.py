@@ -56,6 +56,7 @@ def read_target(
     if cells.ndim not in (1, 2) or cells.size == 0 or len(cells) != rows:
         raise ValueError(f"y must have one entry for each of {rows} rows, not {cells.shape}")
     cells, labels, scaling = cells.reshape(rows, -1), None, None
+    numbers: NDArray[Any]
     if classifies:
         if cells.shape[1] > 1:
             raise ValueError(f"classification takes one target, not {cells.shape[1]}")

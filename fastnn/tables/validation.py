@@ -32,7 +32,7 @@ class Validation:
         if self._head.classifies:
             self._calibrate(logits)
         loss = self._targets.total_loss(logits * np.float32(self.sharpness)) / self._total_weight
-        return loss, self._head.score(logits, self._y, self._weights)
+        return loss, self._head.score(self._head.answers(logits), self._y, self._weights)
 
     def _calibrate(self, logits: NDArray[np.float32]) -> None:
         """Newton's method on three losses, from the last round's answer."""
