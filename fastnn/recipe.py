@@ -112,7 +112,7 @@ class Recipe:
             defaults |= {"hidden": (64, 64), "learning_rate": 0.003, "weight_decay": decay}
         if self.optimizer == "sgd":
             defaults |= {"learning_rate": 0.01, "weight_decay": 0.0}
-        plain = {"activation": "relu", "optimizer": "adam", "dropout": 0.0}
+        plain: dict[str, Any] = {"activation": "relu", "optimizer": "adam", "dropout": 0.0}
         defaults = plain | {"weight_decay": 0.0, "label_smoothing": 0.0} | defaults
         return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
 

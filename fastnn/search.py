@@ -155,7 +155,7 @@ def sweep(
     try:
         for trial, trained in outcomes:
             ranking._add(trial, trained)
-            if trained and trained is ranking.best:
+            if trained is not None and ranking.trials[0] is trial:
                 trained.model.n_threads = None
                 trained.model.notes["held_out"] = splits.held_out_for(trained.model.columns)
             if on_trial:

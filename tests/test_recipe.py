@@ -14,7 +14,7 @@ from fastnn.recipe import Recipe, train
 def test_defaults_learn_a_small_unscaled_table_and_the_file_takes_raw_data(tmp_path):
     wine = load_wine()
     splits = data.split(data.from_arrays(wine.data, wine.target_names[wine.target]))
-    trained = train(splits)
+    trained = train(splits, Recipe(hidden=(64, 64)))
     np.testing.assert_allclose(trained.model.input_scaling.offset, splits.train.X.mean(axis=0))
     trained.model.save(tmp_path / "wine.safetensors")
     assert evaluate(fastnn.load(tmp_path / "wine.safetensors"), splits.test).accuracy > 0.9
@@ -36,7 +36,7 @@ def test_images_keep_their_zeros():
 
 def test_best_epoch_on_validation_is_kept():
     splits = data.split(data.from_arrays(*load_diabetes(return_X_y=True)))
-    trained = train(splits, Recipe(epochs=80))
+    trained = train(splits, Recipe(hidden=(64, 64), epochs=80))
     assert trained.history.best_epoch < 80
     assert trained.loss == pytest.approx(min(trained.history.validation_loss), rel=1e-5)
 
@@ -50,19 +50,23 @@ def test_one_class_is_refused():
 def test_choices_are_kept_when_the_rest_is_filled_in():
     recipe = Recipe(hidden=[], epochs=3).completed(data.from_arrays(np.arange(20)))
     assert (recipe.hidden, recipe.epochs) == ((), 3)
-    assert None not in vars(recipe).values()
+    assert [name for name, value in vars(recipe).items() if value is None] == [
+        "effort",
+        "class_weight",
+    ]
     with pytest.raises(ValueError, match="optimizer"):
         replace(recipe, optimizer="lbfgs")
 
 
 @pytest.mark.parametrize("where", ["train", "validation"])
 @pytest.mark.parametrize("column", [0, 2])
-def test_one_wild_input_or_target_does_not_ruin_the_model(where, column):
+@pytest.mark.parametrize("hidden", [None, (64, 64)])
+def test_one_wild_input_or_target_does_not_ruin_the_model(where, column, hidden):
     X = np.random.default_rng(0).normal(size=(1000, 2))
     splits = data.split(data.from_arrays(X, X[:, 0] + X[:, 1]))
     spoilt = getattr(splits, where)
     (spoilt.y if column == 2 else spoilt.X[:, column])[3] = -999_999
-    assert evaluate(train(splits, Recipe(epochs=20)).model, splits.test).r2 > 0.97
+    assert evaluate(train(splits, Recipe(hidden, epochs=20)).model, splits.test).r2 > 0.97
     assert min(spoilt.X.min(), spoilt.y.min()) == -999_999
 
 

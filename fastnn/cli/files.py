@@ -158,7 +158,7 @@ def note_unlabelled(*datasets: Dataset | None) -> None:
 
 
 def load_model(path: Path, divide_by: float | None) -> Model:
-    model = fastnn.load(path)
+    model: Model = fastnn.load(path)
     if divide_by is not None:
         if isinstance(model, fastnn.TableModel) or model.input_scaling is not None:
             raise click.UsageError(f"{path} scales its own inputs, so --divide-by does not apply")

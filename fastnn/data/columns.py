@@ -33,8 +33,8 @@ def places(
     numbered = [int(found[1]) - 1 for name in names or () if (found := _PLACE_NAME.fullmatch(name))]
     if names is not None and sheet.has_header:
         known = {f"column {i + 1}": i for i, name in enumerate(sheet.names) if not name}
-        found = iter(sheet.find_all([name for name in names if name not in known]))
-        return [known[name] if name in known else next(found) for name in names]
+        named = iter(sheet.find_all([name for name in names if name not in known]))
+        return [known[name] if name in known else next(named) for name in names]
     others = [column for column in range(width) if column not in targets]
     if n_inputs == (width if len(numbered) == n_inputs else len(others)):
         return others

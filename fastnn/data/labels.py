@@ -64,8 +64,8 @@ def read_labels(cells: pl.Series, integers: bool = True) -> NDArray[Any]:
         return cells.to_numpy()
     codes, labels = cells.to_physical().to_numpy(), cells.dtype.categories.to_list()
     if integers and all(_INTEGER.fullmatch(fold(label)) for label in labels):
-        return np.array([int(re.split("[.,]", fold(label))[0]) for label in labels])[codes]
-    return text_array(labels)[codes]
+        return np.take([int(re.split("[.,]", fold(label))[0]) for label in labels], codes)
+    return np.take(text_array(labels), codes)
 
 
 def refuse_slips(sheet: Sheet, column: int, cells: pl.Series, are_meant: bool) -> None:

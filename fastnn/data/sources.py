@@ -106,8 +106,8 @@ def load(
 
 def load_pair(X: Any, y: Any, **options: Any) -> Dataset:
     """Read inputs and their targets, given apart. `options` are those of `load`."""
-    names = {name: as_names(options.pop(name, ())) for name in ("ignore", "keep", "categorical")}
-    chosen = Options(**options | names)
+    options |= {name: as_names(options.get(name)) for name in ("ignore", "keep", "categorical")}
+    chosen = Options(**options)
     if isinstance(X, str | os.PathLike | Mapping) or as_frame(X) is not None:
         with naming(X):
             return _read_table(X, chosen, labelled=True, y=y)
@@ -182,7 +182,7 @@ def load_for(
     if names := as_names(target):
         if len(names) != max(len(wanted.targets), 1):
             raise ValueError(
-                f"the model has {max(len(wanted.targets), 1)} targets, not {len(names)}"
+                f"name {max(len(wanted.targets), 1)} of the columns as targets, not {len(names)}"
             )
         wanted = wanted._replace(targets=names)
     options = Options(header=header, day_first=day_first, sheet=sheet)

@@ -100,7 +100,9 @@ def read_table_like(source: Any, wanted: Wanted, options: Options, labelled: boo
         return dataset if names else replace(dataset, columns=None)
     used = {*inputs, *targets}
     return replace(
-        dataset, columns=names and tuple(names), identifiers=_identifiers(sheet, used, wanted)
+        dataset,
+        columns=tuple(names) if names else None,
+        identifiers=_identifiers(sheet, used, wanted),
     )
 
 

@@ -191,8 +191,8 @@ def _best(readings: _Readings) -> _Readings:
     """Those that read the most cells, and only one if they agree."""
     most = max((values.count() for values in readings.values()), default=0)
     best = {key: values for key, values in readings.items() if values.count() == most > 0}
-    first, *others = best.values() or [None]
-    return {"": others[0]} if others and others[0].equals(first) else best
+    found = list(best.values())
+    return {"": found[0]} if len(found) == 2 and found[0].equals(found[1]) else best
 
 
 def _are_categories(cells: pl.Series, values: pl.Series, strays: pl.Series) -> bool:

@@ -28,8 +28,7 @@ def test_no_file_of_a_set_is_overwritten(run, tmp_path, source):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("train wine.csv --target ash --target hue", "--target takes one value"),
-        ("test m wine.csv --target ash --target hue", "--target takes one value"),
+        ("train wine.csv --task regression --task classification", "--task takes one value"),
         ("train wine.csv --hidden 4 --hidden 8", "--hidden takes one value"),
         ("predict m wine.csv -o a.csv --output b.csv", "--output takes one value"),
         ("show m --target ash", "--target does not apply to a model"),
@@ -44,6 +43,13 @@ def test_no_word_is_ignored(run, wine, command, message):
     fastnn.MLP([13, 3]).save("m")
     assert message in run(command, expect=2).err
     assert sorted(path.name for path in Path().iterdir()) == ["m", "wine.csv"]
+
+
+def test_a_second_target_is_learnt_too_or_refused(run, wine):
+    two = "--target ash --target hue"
+    assert "regression of 'ash', 'hue'" in run(f"train wine.csv {two} --effort 1").out
+    assert "one target" in run(f"train wine.csv {two} --task classification", expect=1).err
+    assert "not 1" in run("test wine.safetensors wine.csv --target ash", expect=1).err
 
 
 def test_copies_of_training_rows_are_not_scored(run, wine):

@@ -37,7 +37,7 @@ def test_demo(run):
 def test_export(run, wine):
     import onnxruntime
 
-    run("train wine.csv --epochs 1")
+    run("train wine.csv --hidden 8 --epochs 1")
     run("export wine.safetensors")
     session, X = onnxruntime.InferenceSession("wine.onnx"), np.float32([wine[1][:-1]])
     outputs = session.run(None, {session.get_inputs()[0].name: X})
@@ -93,11 +93,11 @@ def test_progress_bar_only_on_a_terminal(run, wine):
         assert process.wait(60) == 0
     shown = b""
     os.set_blocking(screen, False)
-    while b"7/7" not in shown:
+    while b"100%" not in shown:
         shown += os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
-    assert b"epoch" in shown
+    assert b"training" in shown
 
 
 def test_version(run):

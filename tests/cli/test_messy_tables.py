@@ -48,7 +48,7 @@ def test_regression(run, files):
 
 
 def test_classification(run, files):
-    run("train homes.csv --target town --effort 1 --class-weight balanced -o m")
+    run("train homes.csv --target town --task classification --class-weight balanced -o m")
     result = run("test m homes.csv --json --report r.html").json
     assert result["log_loss"] < result["baseline"]["log_loss"]
     assert result["roc_auc"] > 0.6

@@ -12,7 +12,7 @@ from tests.cli.conftest import LABELS, write_rows
 
 
 def weights(path):
-    return [layer.tolist() for layer in fastnn.load(path).weights]
+    return [layer.tolist() for member in fastnn.load(path).members for layer in member.weights]
 
 
 def test_train_test_and_predict(run, wine):

@@ -21,9 +21,9 @@ def test_a_frames_names_reach_the_model_and_the_evaluation(frame):
         dataset = data.from_arrays(frame({"a": a, "b": b}), y)
         assert dataset.columns == ("a", "b")
     model = train(data.split(dataset), Recipe(epochs=10)).model
-    assert (model.columns, model.target_name) == (("a", "b"), "y")
+    assert (model.columns, model.target_names) == (("a", "b"), ("y",))
     assert evaluate(model, data.from_arrays(turned, a > 0)).accuracy > 0.95
-    with pytest.raises(ValueError, match=r"lack columns.*'a'"):
+    with pytest.raises(ValueError, match=r"lacks? columns.*'a'"):
         evaluate(model, data.from_arrays(frame({"b": b, "c": a}), a > 0))
 
 
@@ -73,9 +73,10 @@ def test_sensors_are_not_images(readings):
     assert data.from_arrays(readings).image_shape is None
 
 
-def test_a_counter_in_an_array_has_no_influence_unless_kept():
+@pytest.mark.parametrize("recipe", [Recipe(effort=1), Recipe(hidden=16, epochs=20)])
+def test_a_counter_in_an_array_has_no_influence_unless_kept(recipe):
     X, y = np.c_[np.arange(600), RANDOM.normal(size=600)], np.arange(600) // 300
-    model = train(data.split(data.from_arrays(X, y)), Recipe(epochs=5)).model
-    assert (model.logits(X) == model.logits(X * [-7, 1])).all()
-    assert train(data.split(data.from_arrays(X, y, keep=[1])), Recipe(epochs=5)).score > 0.9
+    model = train(data.split(data.from_arrays(X, y)), recipe).model
+    assert (model.predict(X) == model.predict(X * [-7, 1])).all()
+    assert train(data.split(data.from_arrays(X, y, keep=[1])), recipe).score > 0.9
     assert data.from_arrays(X[:, :1], y).unused == ()
