@@ -217,7 +217,7 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
     is_regression = dataset.is_regression
     if isinstance(model, MLP):
         dataset = dataset.with_columns(model.columns).as_numbers()
-        is_regression = model.labels is None and not model.loss.endswith("cross_entropy")
+        is_regression = model.labels is None and not str(model.loss).endswith("cross_entropy")
     elif isinstance(model, TableModel):
         is_regression = model.labels is None
     X = inputs_for(model, dataset)
@@ -240,7 +240,7 @@ def class_probabilities(model: Predictor, X: Any) -> NDArray[Any] | None:
     if (
         not isinstance(model, MLP)
         or model.labels is None
-        or not model.loss.endswith("cross_entropy")
+        or not str(model.loss).endswith("cross_entropy")
     ):
         return None
     outputs = model.forward(X)

@@ -12,6 +12,8 @@ import numpy as np
 
 cnp.import_array()
 
+MAX_WIDTH = WIDTH
+
 
 cdef class Layout:
     """Where each of some `Feature`s lies in an embedding, and in the network's input."""
@@ -35,8 +37,13 @@ cdef class Layout:
                 knots = np.array(feature.knots, np.float64).reshape(view.rows - 1)
                 view.knots = <double*>knots.data
                 self.knots.append(knots)
+                self.most_knots = max(self.most_knots, view.rows - 1)
             self.rows += view.rows
             self.width += view.width
+        for i in range(self.count):
+            view = self.features + i
+            view.has_room = view.offset + WIDTH <= self.width
+            view.mask.at = [j < view.width for j in range(WIDTH)]
 
     def __dealloc__(self):
         PyMem_Free(self.features)
@@ -58,8 +65,8 @@ cdef class Layout:
     cdef const float* address_of_positions(self, cnp.ndarray positions) except NULL:
         return address_of(positions, positions.shape[0], self.count)
 
-    cdef float* address_of_embedding(self, cnp.ndarray embedding) except NULL:
-        return address_of(embedding, self.rows + 1, WIDTH)
+    cdef Vector* address_of_embedding(self, cnp.ndarray embedding) except NULL:
+        return <Vector*>address_of(embedding, self.rows + 1, WIDTH)
 
 
 cdef float* address_of(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t width) except NULL:

@@ -6,16 +6,19 @@ from threading import Event
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.core.trainer_state import RandomStream
+from fastnn.core.train import Trainer
 from fastnn.mlp import MLP
-from fastnn.tables._embedding_trainer import EmbeddingTrainer
+from fastnn.mlp.optimizers import Adam
+from fastnn.tables._learning import EmbeddedInputs
 from fastnn.tables._predict import Ensemble
-from fastnn.tables._train import MemberTrainer
 from fastnn.tables.embedding import EmbeddingPrior
 from fastnn.tables.encoding import Encoding
-from fastnn.tables.settings import Settings, T
+from fastnn.tables.settings import Settings
 from fastnn.tables.targets import Target
 
+_ADAM = Adam(beta_2=0.95)
+# The moving average takes in the weights this many times in a round.
+_SAMPLES_PER_ROUND = 4
 # Multiply-adds of the forward pass between two looks at the request to stop: some 50 ms.
 _UNINTERRUPTED_WORK = 5 * 10**8
 
@@ -40,47 +43,53 @@ class Member:
     ) -> None:
         layout, head = encoding.layout, target.head
         sizes = [layout.width, *settings.hidden, head.width]
-        seed, shuffle_key, dropout_key = random.integers(2**63, size=3).tolist()
-        activations = ["identity", *[T["act"]] * len(settings.hidden)]
-        self._live = MLP([1, *sizes], activations, head.loss, seed=seed, n_threads=1)
-        first = self._live.weights[1]
-        first[:] = random.standard_normal(first.shape) * T["init"] / math.sqrt(layout.count)
-        self._live.weights[-1] *= T["last"]
+        seed = int(random.integers(2**63))
+        self._live = MLP(sizes, "relu", head.loss, seed=seed, n_threads=1)
+        first = self._live.weights[0]
+        first[:] = random.standard_normal(first.shape) * 0.5 / math.sqrt(layout.count)
         self._live_embedding, self._scales = prior.draw(random), np.ones(layout.count, np.float32)
-        self._trainer = MemberTrainer(
-            EmbeddingTrainer(
-                layout, self._live_embedding, self._scales, prior.row_rates, positions, T["sl"]
-            ),
+        inputs = EmbeddedInputs(
+            layout,
+            self._live_embedding,
+            self._scales,
+            prior.row_rates,
+            positions,
+            settings.batch_size,
+        )
+        state = self._live._trainer_state
+        state.restart(self._live._network, _ADAM.n_moments)
+        self._trainer = Trainer(
             self._live._network,
+            inputs,
             target.for_engine(),
             settings.batch_size,
-            settings.dropout,
-            settings.weight_decay,
-            dropout_key,
+            state=state,
+            # A narrow later layer has no units to spare.
+            dropout=[settings.dropout * (layer == 0) for layer in range(len(settings.hidden))],
+            weight_decay=settings.weight_decay,
+            **_ADAM._trainer_settings(),
         )
-        self.network, self.embedding = MLP(sizes, T["act"], head.loss), layout.zeros()
+        self.network, self.embedding = MLP(sizes, "relu", head.loss), layout.zeros()
         self._predictor = Ensemble(layout, [self.network._network], [self.embedding])
         self._predictor.threads.limit = 1
         self._prior, self._settings, self._held_out = prior, settings, positions[held_out]
-        self._rows, self._order, self._shuffler = rows, rows[:0], RandomStream(shuffle_key)
+        self._rows, self._order, self._shuffler = rows, rows[:0], state.random
         self._steps = self._averaged = 0
         self._best = self._copies()
 
-    def train_round(self, stop: Event) -> tuple[float, NDArray[np.float32]]:
-        """Returns the mean training loss, and the held-out rows' logits afterwards."""
-        settings, losses = self._settings, []
-        end = self._steps + settings.round_steps
-        step_work = settings.batch_size * self.network._network.parameters.size
-        stretch = math.ceil(settings.round_steps / T["sub"])
-        while self._steps < end and not stop.is_set():
-            stretch_end = min(self._steps + stretch, end)
-            while self._steps < stretch_end and not stop.is_set():
-                steps = min(stretch_end - self._steps, 1 + _UNINTERRUPTED_WORK // step_work)
-                rates = settings.rates(self._steps, self._steps + steps)
-                losses.append(steps * self._trainer.run(self._next_rows(steps), rates))
+    def train_until(self, end: int, stop: Event) -> tuple[float, NDArray[np.float32]]:
+        """Train up to step `end`. Returns the mean loss, and then the held-out rows' logits."""
+        start, loss = self._steps, 0.0
+        step_work = self._settings.batch_size * self.network._network.parameters.size
+        for sample in range(1, _SAMPLES_PER_ROUND + 1):
+            sampled_at = start + math.ceil((end - start) * sample / _SAMPLES_PER_ROUND)
+            while self._steps < sampled_at and not stop.is_set():
+                steps = min(sampled_at - self._steps, 1 + _UNINTERRUPTED_WORK // step_work)
+                rates = self._settings.rates(self._steps, self._steps + steps)
+                loss += steps * self._trainer.run(self._next_rows(steps), rates)[0]
                 self._steps += steps
             self._average()
-        return sum(losses) / settings.round_steps, self._predictor.run(self._held_out)
+        return loss / (end - start), self._predictor.run(self._held_out)
 
     def _next_rows(self, steps: int) -> NDArray[np.int64]:
         """Epochs follow each other without a break, so every batch is whole."""
@@ -93,10 +102,9 @@ class Member:
 
     def _average(self) -> None:
         self._averaged += 1
-        weight = np.float32(max(T["ema"], 1 / self._averaged))
-        size = self.network._network.parameters.size
-        live = self._live._network.parameters[-size:]
-        latest = live, self._prior.scaled(self._live_embedding, self._scales)
+        weight = np.float32(max(self._settings.averaging, 1 / self._averaged))
+        embedding = self._prior.scaled(self._live_embedding, self._scales)
+        latest = self._live._network.parameters, embedding
         for average, values in zip(self._arrays(), latest, strict=True):
             average += weight * (values - average)
 

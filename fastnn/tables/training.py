@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ from fastnn.tables.embedding import EmbeddingPrior
 from fastnn.tables.encoding import learn_encoding
 from fastnn.tables.member import Member
 from fastnn.tables.model import TableModel
-from fastnn.tables.settings import DEFAULT_EFFORT, Settings, T, effort_of, settings_for
+from fastnn.tables.settings import DEFAULT_EFFORT, Settings, effort_of, settings_for
 from fastnn.tables.targets import Target, read_target
 from fastnn.tables.threads import side_by_side
 from fastnn.tables.validation import Validation
@@ -29,6 +30,9 @@ _Rows: TypeAlias = NDArray[np.int64]
 
 # More held-out rows than this, over all members, would cost more than they tell.
 _MOST_HELD_OUT = 50_000
+_LEAST_FOLDS = 8
+# Training ends early once the held-out loss is this much above its best, and that is this old.
+_WORSE, _PATIENCE = 1.01, 6
 
 
 def fit(
@@ -87,7 +91,7 @@ def fit(
     if table.rows < 2:
         raise ValueError(f"training needs at least 2 rows, but the table has {table.rows}")
     target = read_target(y, task, table.rows, sample_weight, class_weight)
-    settings = settings_for(level, table.rows, target.head.classifies, epochs, batch_size)
+    settings = settings_for(level, table.rows, epochs, batch_size)
     given = {"learning_rate": learning_rate, "dropout": dropout, "weight_decay": weight_decay}
     for name, value in given.items():
         if value is not None:
@@ -118,7 +122,7 @@ def _folds(target: Target, members: int, random: np.random.Generator) -> list[tu
     order = random.permutation(rows)
     if target.labels is not None:
         order = order[np.argsort(target.y[order], kind="stable")]
-    n_folds = min(max(members, T["K"], len(order) * members // _MOST_HELD_OUT), len(order))
+    n_folds = min(max(members, _LEAST_FOLDS, len(order) * members // _MOST_HELD_OUT), len(order))
     folds = [slice(number % n_folds, None, n_folds) for number in range(members)]
     return [(np.delete(order, fold), order[fold]) for fold in folds]
 
@@ -131,9 +135,9 @@ def _train(
     progress: Progress | None,
 ) -> History:
     """Train round after round, and leave the members as they were after the best."""
-    history, best_loss, sharpness = History(settings.rounds), math.inf, 1.0
-    jobs = [member.train_round for member in members]
-    for number in range(1, settings.rounds + 1):
+    history, best_loss, sharpness = History(len(settings.round_ends)), math.inf, 1.0
+    for number, end in enumerate(settings.round_ends, 1):
+        jobs = [partial(member.train_until, end) for member in members]
         losses, logits = zip(*side_by_side(jobs, threads), strict=True)
         held_out_logits = np.concatenate(logits)
         if not (np.isfinite(losses).all() and np.isfinite(held_out_logits).all()):
@@ -149,8 +153,8 @@ def _train(
             history.best_epoch, best_loss, sharpness = number, loss, validation.sharpness
             for member in members:
                 member.keep_as_best()
-        overfits = number - (history.best_epoch or 0) >= T["pat"] and loss > 1.01 * best_loss
-        done = 1.0 if overfits else number / settings.rounds
+        overfits = number - (history.best_epoch or 0) >= _PATIENCE and loss > _WORSE * best_loss
+        done = 1.0 if overfits else end / settings.round_ends[-1]
         if (progress is not None and progress(done) is True) or overfits:
             break
     for member in members:
