@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,19 @@ from numpy.typing import NDArray
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.frames import Frame, as_frame
+from fastnn.tables._embedding import factorize
 
 _LACKS = "the table lacks columns that the model was trained on:"
+
+
+class Coded(NamedTuple):
+    """A column as its distinct cells, and the place of each cell among them."""
+
+    distinct: list[Any]
+    places: NDArray[np.intp]
+
+
+Cells: TypeAlias = NDArray[Any] | Coded
 
 
 @dataclass(frozen=True)
@@ -20,7 +31,7 @@ class Table:
 
     names: tuple[str, ...]
     rows: int
-    cells: Callable[[int], NDArray[Any]]
+    cells: Callable[[int], Cells]
     is_categorical: Callable[[int], bool] = lambda place: False
     is_named: bool = True
 
@@ -69,13 +80,45 @@ def as_cells(values: Any) -> NDArray[Any]:
     return np.asarray(values)
 
 
+def as_coded(cells: Cells) -> Coded:
+    """Raises TypeError if a cell cannot be hashed."""
+    if isinstance(cells, Coded):
+        return cells
+    if cells.dtype.kind in "mM":  # as a list, these could be bare integers
+        distinct, places = np.unique(cells, return_inverse=True)
+        return Coded(list(distinct), places)
+    return Coded(*factorize(cells.tolist()))
+
+
 def _of_frame(frame: Frame) -> Table:
+    if hasattr(frame.native, "iloc"):
+        return _of_pandas(frame)
+
     def is_categorical(place: int) -> bool:
         import narwhals.stable.v2 as nw
 
         return frame.narwhals[:, place].dtype in (nw.Categorical, nw.Enum)
 
     return Table(frame.names, frame.rows, frame.column, is_categorical)
+
+
+def _of_pandas(frame: Frame) -> Table:
+    """For the usual types, pandas is several times as quick when it is asked directly."""
+    keys = list(frame.native.columns)
+
+    def cells(place: int) -> Cells:
+        series = frame.native[keys[place]]
+        if isinstance(series.dtype, np.dtype):
+            return np.asarray(series.to_numpy())
+        if series.dtype.name not in ("str", "string", "category"):
+            return frame.column(place)
+        places, distinct = series.array.factorize()
+        return Coded([None, *np.asarray(distinct, object).tolist()], places + 1)
+
+    def is_categorical(place: int) -> bool:
+        return bool(frame.native[keys[place]].dtype.name == "category")
+
+    return Table(frame.names, frame.rows, cells, is_categorical)
 
 
 def _of_columns(columns: Mapping[Any, Any]) -> Table:

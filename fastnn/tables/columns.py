@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.tables._embedding import factorize
+from fastnn.tables.cells import Cells, Coded, as_coded
 
 _KINDS_OF_DTYPES = {"b": "boolean", "M": "datetime", "m": "duration"} | dict.fromkeys(
     "iuf", "number"
@@ -48,17 +48,18 @@ class Column:
     def codes(self) -> dict[str, float]:
         return {text: float(code) for code, text in enumerate(self.categories)}
 
-    def values(self, cells: NDArray[Any]) -> NDArray[np.float64]:
+    def values(self, cells: Cells) -> NDArray[np.float64]:
         """The number of each of these cells."""
-        if cells.ndim != 1:
-            raise CellError(f"the column {self.name!r} holds several values in each cell")
-        kind = kind_of_dtype(cells)
-        if kind == self.kind or (kind, self.kind) == ("boolean", "number"):
-            return _seconds(cells) if cells.dtype.kind in "mM" else np.asarray(cells, np.float64)
-        try:
-            distinct, places = distinct_cells(cells)
-        except TypeError:  # reading them one by one finds the cell that cannot be hashed
-            distinct, places = cells.tolist(), np.arange(len(cells))
+        if not isinstance(cells, Coded):
+            kind = kind_of_dtype(cells)
+            if kind == self.kind or (kind, self.kind) == ("boolean", "number"):
+                is_time = cells.dtype.kind in "mM"
+                return _seconds(cells) if is_time else np.require(cells, np.float64, "A")
+            try:
+                cells = as_coded(cells)
+            except TypeError:  # reading them one by one finds the cell that cannot be hashed
+                cells = Coded(cells.tolist(), np.arange(len(cells)))
+        distinct, places = cells
         values = np.empty(len(distinct))
         for place, cell in enumerate(distinct):
             try:
@@ -69,6 +70,8 @@ class Column:
 
     def value(self, cell: Any) -> float:
         """The number of one cell, which may be of another type than those seen in training."""
+        if isinstance(cell, str) and cell in self.codes:
+            return self.codes[cell]
         if is_missing(cell):
             return math.nan
         kind = kind_of(cell)
@@ -97,8 +100,12 @@ class Column:
         return codes
 
 
-def kind_of_dtype(cells: NDArray[Any]) -> str | None:
-    return _KINDS_OF_DTYPES.get(cells.dtype.kind)
+def kind_of_dtype(cells: Cells) -> str | None:
+    return (
+        None
+        if isinstance(cells, Coded) or cells.ndim != 1
+        else _KINDS_OF_DTYPES.get(cells.dtype.kind)
+    )
 
 
 def kind_of(cell: Any) -> str | None:
@@ -121,14 +128,6 @@ def text_of(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return str(cell).strip()
-
-
-def distinct_cells(cells: NDArray[Any]) -> tuple[list[Any], NDArray[np.intp]]:
-    """The distinct cells, and the place of each cell among them."""
-    if cells.dtype.kind in "mM":  # as a list, these could be bare integers
-        distinct, places = np.unique(cells, return_inverse=True)
-        return list(distinct), places
-    return factorize(cells.tolist())
 
 
 def _seconds(cells: Any) -> Any:

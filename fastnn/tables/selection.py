@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.tables.cells import Cells, as_coded
 from fastnn.tables.columns import (
     Column,
-    distinct_cells,
     is_missing,
     kind_of,
     kind_of_dtype,
@@ -31,15 +31,13 @@ class Useless(Exception):
 
 
 def learn_column(
-    name: str, cells: NDArray[Any], categorical: bool, keep: bool
+    name: str, cells: Cells, categorical: bool, keep: bool
 ) -> tuple[Column, NDArray[np.float64]]:
     """The column that these cells make, and their values. With `keep`, it is no identifier."""
     kind = kind_of_dtype(cells)
-    if cells.ndim != 1:
-        raise Useless("unsupported type")
     if kind is None or categorical:
         try:
-            distinct, places = distinct_cells(cells)
+            distinct, places = cells = as_coded(cells)
         except TypeError:
             raise Useless("unsupported type") from None
         kind = _common_kind(distinct)

@@ -31,8 +31,8 @@ class Effort:
 
 
 EFFORTS = {
-    1: Effort(members=2, hidden=(64,), epochs=5, rounds=4, learning_rate=0.015, dropout=0),
-    2: Effort(members=4, hidden=(96, 32), epochs=10, rounds=10, learning_rate=0.01),
+    1: Effort(members=2, hidden=(96, 32), epochs=10, rounds=6, learning_rate=0.012, dropout=0),
+    2: Effort(members=4, hidden=(96, 32), epochs=15, rounds=14, learning_rate=0.01),
     3: Effort(members=6, hidden=(128, 32), epochs=22, rounds=20),
     4: Effort(members=12, hidden=(192, 64), epochs=30, rounds=24, width=8),
     5: Effort(members=24, hidden=(256, 128), epochs=45, rounds=30, width=8, knots=256),

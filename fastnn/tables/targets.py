@@ -12,8 +12,8 @@ from fastnn.core.targets import Targets
 from fastnn.mlp.head import ClassWeight, Head
 from fastnn.mlp.inputs import numeric_array
 from fastnn.mlp.scaling import Scaling
-from fastnn.tables.cells import as_cells
-from fastnn.tables.columns import distinct_cells, is_missing, kind_of
+from fastnn.tables.cells import as_cells, as_coded
+from fastnn.tables.columns import is_missing, kind_of
 
 TASKS = ("classification", "regression")
 # NumPy's text is as wide as its longest entry, so longer labels are kept as objects.
@@ -39,7 +39,7 @@ class Target:
     def for_engine(self, rows: Any = slice(None), smoothing: float = 0.0) -> Targets:
         head, weights = self.head, None if self.weights is None else self.weights[rows]
         return Targets(
-            head.width, np.float32, head.loss, head.output, self.y[rows], weights, smoothing
+            head.width, np.float32, str(head.loss), head.output, self.y[rows], weights, smoothing
         )
 
 
@@ -80,7 +80,7 @@ def label_array(labels: list[Any]) -> NDArray[Any]:
 
 
 def _classes(cells: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    distinct, places = distinct_cells(cells)
+    distinct, places = as_coded(cells)
     refuse_rows("y", np.array([not is_missing(cell) for cell in distinct])[places], "is missing")
     kinds = {kind_of(cell) for cell in distinct}
     if len(kinds) > 1 or not kinds <= {"category", "number", "boolean"}:
