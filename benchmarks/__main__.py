@@ -13,7 +13,7 @@ import click
 from rich.console import Console
 
 import fastnn
-from benchmarks import report, workloads
+from benchmarks import report, tables, workloads
 from benchmarks.arena import PEERS, Arena
 from benchmarks.peak import Peak
 from benchmarks.results import Comparison, Results, describe_machine
@@ -41,7 +41,7 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     return sizes
 
 
-@click.command(epilog=f"Sections: {', '.join(SECTIONS)}.")
+@click.command(epilog=f"Sections: {', '.join(SECTIONS)}. See also: tables --help.")
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)), metavar="[SECTION]...")
 @click.option("-w", "--workload", "names", multiple=True, type=click.Choice(list(WORKLOADS)))
 @click.option("-p", "--peer", "peers", multiple=True, type=click.Choice(list(PEERS)))
@@ -197,4 +197,6 @@ def write_docs(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    if sys.argv[1:2] == ["tables"]:
+        tables.main(sys.argv[2:], prog_name="python -m benchmarks tables")
     main(prog_name="python -m benchmarks")

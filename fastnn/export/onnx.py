@@ -5,40 +5,28 @@ import os
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from fastnn._utils.atomic import atomic_path
-from fastnn._utils.extras import require
+from fastnn.export.onnx_graph import INPUT, LABELS, OUTPUT, Graph, add_activation
+from fastnn.export.onnx_table import table_graph
 from fastnn.mlp import MLP
 from fastnn.mlp.scaling import Scaling
+from fastnn.tables import TableModel
 
-INPUT, OUTPUT, LABELS = "inputs", "outputs", "labels"
-# Left to itself, onnx stamps its newest versions, which runtimes do not accept yet.
-OPSET, IR_VERSION = 17, 8
 # An ONNX file is one protobuf message, which cannot reach 2 GiB.
 MAX_WEIGHT_BYTES = 2 * 10**9
 
-# LeakyRelu's default slope is fastnn's 0.01, and Softmax's default axis is the last.
-_OPERATORS = {
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "relu": "Relu",
-    "leaky_relu": "LeakyRelu",
-    "softmax": "Softmax",
-    "exp": "Exp",
-}
 
-
-def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
+def export_onnx(model: MLP | TableModel, path: str | os.PathLike[str]) -> None:
     """Write `model` as an ONNX file, atomically, with its scaling and its labels.
 
     The graph takes `inputs`, any number of unscaled rows: in the model's dtype, or in float64 if
     the input scaling needs that. It gives `outputs`, as `model.forward` does, and for a classifier
-    also `labels`, as `model.predict` does.
+    also `labels`, as `model.predict` does. A table's model has an input for each column instead.
 
     Parameters
     ----------
-    model : MLP
+    model : MLP or TableModel
     path : str or path-like
 
     Raises
@@ -48,75 +36,39 @@ def export_onnx(model: MLP, path: str | os.PathLike[str]) -> None:
     ValueError
         If the weights take more than 2 GB, which ONNX cannot hold in one file.
     """
-    if not isinstance(model, MLP):
+    if not isinstance(model, MLP | TableModel):
         hint = ": pass its `mlp_`" if hasattr(type(model), "mlp_") else ""
-        raise TypeError(f"only a fastnn.MLP can be exported, not a {type(model).__name__}{hint}")
-    model._require_finite("export")
-    if sum(array.nbytes for array in [*model.weights, *model.biases]) > MAX_WEIGHT_BYTES:
+        hint = ": pass its `model_`" if hasattr(model, "model_") else hint
+        raise TypeError(
+            f"only a fastnn.MLP or TableModel can be exported, not a {type(model).__name__}{hint}"
+        )
+    networks = [model] if isinstance(model, MLP) else model.members
+    for network in networks:
+        network._require_finite("export")
+    if sum(a.nbytes for n in networks for a in [*n.weights, *n.biases]) > MAX_WEIGHT_BYTES:
         raise ValueError("cannot export the model: an ONNX file holds at most 2 GB of weights")
-    graph = _Graph(model.dtype)
-    logits = _add_layers(graph, model, _add_inputs(graph, model))
-    _add_outputs(graph, model, _add_activation(graph, logits, model.output))
-    _add_labels(graph, model, logits)
-    facts = {"columns": model.columns, "target_name": model.target_name}
-    facts["target_columns"] = model.target_columns
+    graph, facts = _network_graph(model) if isinstance(model, MLP) else table_graph(model)
     content = graph.serialize({key: json.dumps(value) for key, value in facts.items() if value})
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
 
 
-class _Graph:
-    """An ONNX graph under construction. Values are passed around by their names."""
-
-    def __init__(self, dtype: np.dtype[Any]) -> None:
-        self.onnx = require("onnx", "onnx", "ONNX export")
-        self.dtype = dtype
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-        self.inputs: list[Any] = []
-        self.outputs: list[Any] = []
-
-    def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> str:
-        name = f"constant_{len(self.constants)}"
-        array = np.asarray(value, self.dtype if dtype is None else dtype)
-        self.constants.append(self.onnx.numpy_helper.from_array(array, name))
-        return name
-
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{operator.lower()}_{len(self.nodes)}"
-        self.nodes.append(self.onnx.helper.make_node(operator, inputs, [name], name, **attributes))
-        return name
-
-    def cast(self, value: str, source: np.dtype[Any], dtype: np.dtype[Any]) -> str:
-        to = self.onnx.helper.np_dtype_to_tensor_dtype(dtype)
-        return value if source == dtype else self.add("Cast", value, to=to)
-
-    def declare(self, values: list[Any], name: str, dtype: DTypeLike, *row_shape: int) -> None:
-        element = self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        values.append(self.onnx.helper.make_tensor_value_info(name, element, ["rows", *row_shape]))
-
-    def give(self, name: str, value: str, dtype: DTypeLike, *row_shape: int) -> None:
-        """Make `value` an output of the graph, under `name`."""
-        self.nodes.append(self.onnx.helper.make_node("Identity", [value], [name]))
-        self.declare(self.outputs, name, dtype, *row_shape)
-
-    def serialize(self, metadata: dict[str, str]) -> bytes:
-        helper = self.onnx.helper
-        model = helper.make_model(
-            helper.make_graph(self.nodes, "fastnn", self.inputs, self.outputs, self.constants),
-            producer_name="fastnn",
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            ir_version=IR_VERSION,
-        )
-        helper.set_model_props(model, metadata)
-        return bytes(model.SerializeToString())
+def _network_graph(model: MLP) -> tuple[Graph, dict[str, Any]]:
+    """The graph, and the facts for its metadata."""
+    graph = Graph(model.dtype)
+    logits = _add_layers(graph, model, _add_inputs(graph, model))
+    _add_outputs(graph, model, add_activation(graph, logits, model.output))
+    _add_labels(graph, model, logits)
+    facts = {"columns": model.columns, "target_name": model.target_name}
+    facts["target_columns"] = model.target_columns
+    return graph, facts
 
 
-def _unscaled_dtype(graph: _Graph, scaling: Scaling | None) -> np.dtype[Any]:
+def _unscaled_dtype(graph: Graph, scaling: Scaling | None) -> np.dtype[Any]:
     return np.dtype(np.float64) if scaling and scaling.needs_float64 else graph.dtype
 
 
-def _add_inputs(graph: _Graph, model: MLP) -> str:
+def _add_inputs(graph: Graph, model: MLP) -> str:
     """Declare the inputs, and return them scaled."""
     scaling, X = model.input_scaling, INPUT
     dtype = _unscaled_dtype(graph, scaling)
@@ -132,7 +84,7 @@ def _add_inputs(graph: _Graph, model: MLP) -> str:
     return graph.cast(X, dtype, graph.dtype)
 
 
-def _add_outputs(graph: _Graph, model: MLP, outputs: str) -> None:
+def _add_outputs(graph: Graph, model: MLP, outputs: str) -> None:
     scaling = model.target_scaling if model.labels is None else None
     dtype = _unscaled_dtype(graph, scaling)
     if scaling is not None:
@@ -142,35 +94,16 @@ def _add_outputs(graph: _Graph, model: MLP, outputs: str) -> None:
     graph.give(OUTPUT, outputs, dtype, model.sizes[-1])
 
 
-def _add_layers(graph: _Graph, model: MLP, X: str) -> str:
+def _add_layers(graph: Graph, model: MLP, X: str) -> str:
     """Add every layer, and return the last one's sums."""
     activations = [*model.activations, "identity"]
     for weights, biases, activation in zip(model.weights, model.biases, activations, strict=True):
         sums = graph.add("Gemm", X, graph.constant(weights), graph.constant(biases))
-        X = _add_activation(graph, sums, activation)
+        X = add_activation(graph, sums, activation)
     return X
 
 
-def _add_activation(graph: _Graph, sums: str, name: str) -> str:
-    if name == "silu":
-        return graph.add("Mul", sums, graph.add("Sigmoid", sums))
-    if name == "gelu":  # ONNX has the operator only from opset 20
-        return graph.add("Mul", sums, _add_normal_probability(graph, sums))
-    if name == "softplus":  # runtimes lack the operator for float64
-        small = graph.add("Exp", graph.add("Neg", graph.add("Abs", sums)))
-        logarithm = graph.add("Log", graph.add("Add", small, graph.constant(1)))
-        return graph.add("Add", graph.add("Relu", sums), logarithm)
-    return sums if name == "identity" else graph.add(_OPERATORS[name], sums)
-
-
-def _add_normal_probability(graph: _Graph, z: str) -> str:
-    single = np.dtype(np.float32)  # runtimes have Erf for no other type
-    x = graph.cast(graph.add("Mul", z, graph.constant(0.5**0.5)), graph.dtype, single)
-    erf = graph.cast(graph.add("Erf", x), single, graph.dtype)
-    return graph.add("Mul", graph.add("Add", erf, graph.constant(1)), graph.constant(0.5))
-
-
-def _add_labels(graph: _Graph, model: MLP, logits: str) -> None:
+def _add_labels(graph: Graph, model: MLP, logits: str) -> None:
     """Decide from the sums, as `predict` does: outputs that saturate would tie."""
     labels, width = model.labels, model.sizes[-1]
     if model.loss == "binary_cross_entropy" and (width == 1 or labels is None):

@@ -35,6 +35,8 @@ cdef class Layout:
                 raise ValueError("a feature's width or number of rows is out of range")
             if feature.knots is not None:
                 knots = np.array(feature.knots, np.float64).reshape(view.rows - 1)
+                if not ((np.abs(knots) < 1e305).all() and (np.diff(knots) > 0).all()):
+                    raise ValueError("a feature's knots must be finite, and ascend")
                 view.knots = <double*>knots.data
                 self.knots.append(knots)
                 self.most_knots = max(self.most_knots, view.rows - 1)

@@ -60,6 +60,10 @@ def to_record(parts: Parts, target_names: Sequence[str], notes: dict[str, Any]) 
 
 def from_record(record: ModelRecord) -> Parts:
     description, tensors = record
+    if not all(
+        np.isfinite(t).all() for name, t in tensors.items() if name != "target_scaling.scale"
+    ):
+        raise ValueError("a weight is NaN or infinite")
     encoding = _encoding(record)
     if description["labels"] is None:
         scaling = Scaling(tensors["target_scaling.offset"], tensors["target_scaling.scale"])

@@ -31,6 +31,8 @@ _Rows: TypeAlias = NDArray[np.int64]
 # More held-out rows than this, over all members, would cost more than they tell.
 _MOST_HELD_OUT = 50_000
 _LEAST_FOLDS = 8
+# Of rounds that are nearly as good, the later is kept: its members differ more, which helps.
+_AS_GOOD = 1.005
 # Training ends early once the held-out loss is this much above its best, and that is this old.
 _WORSE, _PATIENCE = 1.01, 6
 
@@ -119,6 +121,8 @@ def _folds(target: Target, members: int, random: np.random.Generator) -> list[tu
     rows = np.arange(len(target.y)) if target.weights is None else np.flatnonzero(target.weights)
     if len(rows) < 2:
         raise ValueError("training needs at least 2 rows whose weight is not zero")
+    if len(rows) < 2 * _LEAST_FOLDS:  # none can be spared, and so few would tell nothing
+        return [(rows, rows)] * members
     order = random.permutation(rows)
     if target.labels is not None:
         order = order[np.argsort(target.y[order], kind="stable")]
@@ -149,8 +153,9 @@ def _train(
         history.loss.append(float(np.mean(losses)))
         history.validation_loss.append(loss)
         history.validation_score.append(score)
-        if loss < best_loss:
-            history.best_epoch, best_loss, sharpness = number, loss, validation.sharpness
+        if loss < best_loss * _AS_GOOD:
+            best_loss = min(loss, best_loss)
+            history.best_epoch, sharpness = number, validation.sharpness
             for member in members:
                 member.keep_as_best()
         overfits = number - (history.best_epoch or 0) >= _PATIENCE and loss > _WORSE * best_loss

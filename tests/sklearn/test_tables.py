@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import fastnn
+from fastnn.sklearn import TableClassifier, TableRegressor
+from tests.messy import homes
+
+
+@parametrize_with_checks([TableClassifier(), TableRegressor()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", [TableClassifier, TableRegressor])
+def test_column_names_are_checked(kind):
+    check_dataframe_column_names_consistency(kind.__name__, kind(effort=1))
+
+
+def test_an_estimator_trains_the_model_that_the_one_call_does():
+    frame = homes()
+    X = frame.drop("price").to_pandas()
+    estimator = TableRegressor(effort=1).fit(X, frame["price"].to_numpy())
+    expected = fastnn.train(frame, target="price", effort=1).predict(frame)
+    np.testing.assert_array_equal(estimator.predict(X), expected)
+    assert estimator.left_out_ == {"home": "identifier"}
+
+
+def test_numbers_and_dates_that_a_frame_holds_as_text_are_read():
+    frame = homes().to_pandas()
+    y = frame.pop("price")
+    text = frame.assign(
+        area=frame["area"].astype(str).fillna(" "), sold=frame["sold"].dt.strftime("%d/%m/%Y")
+    )
+    clean, untidy = (TableRegressor(effort=1).fit(X, y) for X in (frame, text))
+    np.testing.assert_allclose(untidy.predict(text), clean.predict(frame))
+    text.loc[7, "area"] = "about 5.1"
+    with pytest.raises(ValueError, match="7, column 'area'"):
+        TableRegressor().fit(text, y)
+
+
+def test_a_grid_search_needs_no_pipeline():
+    frame = homes().to_pandas()
+    dear = np.where(frame.pop("price") > 1.45e6, "dear", "cheap")
+    search = GridSearchCV(TableClassifier(), {"effort": [1, 2]}, cv=2, error_score="raise")
+    assert search.fit(frame, dear).best_score_ > 0.85
+    assert search.predict(frame.iloc[0].to_dict()) == search.predict(frame)[0]
