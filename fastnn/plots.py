@@ -65,7 +65,7 @@ class _Figure(Figure):
         return render(self, "png")
 
 
-def learning_curves(history: Curves, ax: Axes | None = None) -> Figure:
+def learning_curves(history: Curves, ax: Axes | None = None, unit: str = "epoch") -> Figure:
     """Draw the training and validation loss by epoch, and mark the epoch that was kept."""
     ax = _axes(ax, 6.4, 3.8)
     for name, losses in ("training", history.loss), ("validation", history.validation_loss):
@@ -73,8 +73,8 @@ def learning_curves(history: Curves, ax: Axes | None = None) -> Figure:
             marker = "o" if len(losses) <= 30 else ""
             ax.plot(range(1, len(losses) + 1), losses, marker=marker, markersize=3, label=name)
     if history.best_epoch:
-        ax.axvline(history.best_epoch, color="grey", linestyle=":", label="best epoch")
-    ax.set(xlabel="epoch", ylabel="loss")
+        ax.axvline(history.best_epoch, color="grey", linestyle=":", label=f"best {unit}")
+    ax.set(xlabel=unit, ylabel="loss")
     if 0 < 30 * min(history.loss, default=0) < max(history.loss, default=0):
         ax.set_yscale("log")
     else:

@@ -111,7 +111,8 @@ def _about(model: MLP | TableModel, dataset: Dataset) -> Iterator[str]:
     if notes.history:
         smoothed = notes.recipe.get("label_smoothing")
         title = "Learning curves" + bool(smoothed) * " (label smoothing adds to the training loss)"
-        yield _picture(title, plots.learning_curves(notes.history))
+        unit = "epoch" if isinstance(model, MLP) else "round"
+        yield _picture(title, plots.learning_curves(notes.history, unit=unit))
     if isinstance(model, MLP) and model.image_shape:
         yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
     yield _table(summaries.properties("Model", summaries.facts(model)))

@@ -186,6 +186,8 @@ def facts(model: MLP | TableModel) -> dict[str, Any]:
 
 def properties(title: str, values: dict[str, Any]) -> Table:
     """A table of names and values, without those that are unknown."""
+    if "kinds" in values:  # They name the columns too.
+        values = {name: value for name, value in values.items() if name != "columns"}
     rows = [(name.replace("_", " "), _brief(value)) for name, value in values.items()]
     return Table(title, (), [row for row in rows if row[1]], 2)
 

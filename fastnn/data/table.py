@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,6 +40,15 @@ def read_table(source: Any, options: Options, labelled: bool, y: Any = None) -> 
     )
     sheet, targets = (sheet, sheet.find_all(options.targets)) if y is None else _joined(sheet, y)
     roles = _roles(sheet, options, targets, labelled)
+    if not labelled and roles.targets != targets:
+        with suppress(DataError):
+            return _read(sheet, roles, options)
+        # The target was only a guess, and none is needed.
+        roles = roles._replace(inputs=sorted([*roles.inputs, *roles.targets]), targets=[])
+    return _read(sheet, roles, options)
+
+
+def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
     kinds: dict[int, str | None] = dict.fromkeys(roles.inputs)
     kinds |= dict.fromkeys(set(sheet.find_all(options.categorical)) & set(kinds), "category")
     task = "regression" if len(roles.targets) > 1 and not options.task else options.task

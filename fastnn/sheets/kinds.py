@@ -131,7 +131,7 @@ def _read(column: pl.Series, kind: str | None) -> _Readings | _Stray:
         kind = "category"
     if kind != "category":
         cells = _without_gaps(column)
-        if kind and not cells.count():
+        if not cells.count() and (kind or column.drop_nulls().n_unique() <= 1):
             return {"": cells.cast(pl.Float64 if kind == "number" else pl.Null)}
         if (readings := _read_cells(cells, kind)) is not None:
             return readings
@@ -209,8 +209,7 @@ def _are_categories(cells: pl.Series, values: pl.Series, strays: pl.Series) -> b
         return levels <= max(_FEW_LEVELS, 3 * stray_levels)
     if values.dtype in (pl.Boolean, pl.Time):  # True, false and maybe; or 59:30, a lap's time.
         return n_strays > max(1, n_values / 100)
-    is_scale = levels <= _FEW_LEVELS and n_strays >= max(
-        3 * stray_levels, n_values / 100
-    )  # 1, 2, 3+
+    do_recur = n_strays >= max(3 * stray_levels, min(n_values / 100, 10))
+    is_scale = levels <= _FEW_LEVELS and do_recur  # 1, 2, 3+
     are_codes = stray_levels >= 10 and n_strays >= n_values / 10  # 17599, PC 17758
     return are_whole and (is_scale or are_codes)

@@ -327,3 +327,8 @@ def test_a_long_cell_or_label_costs_only_its_own_length(write):
         tracemalloc.stop()
     assert splits.train.y[0] == long
     assert peak < 20e6
+
+
+def test_a_guess_that_fails_is_no_error_where_no_target_is_needed(write):
+    dataset = data.load(write("a,b,note\n" + "1,NA,NA\n2,NA,late\n" * 4), labelled=False).train
+    assert (dataset.columns, dataset.left_out, len(dataset.y)) == (("a", "note"), {"b": "empty"}, 0)
