@@ -8,7 +8,9 @@ from fastnn.course.graph import NeuronGraph
 from fastnn.course.perceptron import Perceptron
 from fastnn.loading import load
 from fastnn.mlp import MLP
+from fastnn.mlp.distortion import Distortion
 from fastnn.mlp.history import History
+from fastnn.mlp.losses import Huber, Quantile
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
 from fastnn.mlp.scaling import Scaling
 from fastnn.mlp.schedules import StepDecay
@@ -23,11 +25,14 @@ __all__ = [
     "MLP",
     "SGD",
     "Adam",
+    "Distortion",
     "DivergenceError",
     "EarlyStopping",
     "History",
+    "Huber",
     "NeuronGraph",
     "Perceptron",
+    "Quantile",
     "Scaling",
     "StepDecay",
     "TableModel",

@@ -11,6 +11,7 @@ from fastnn import (
     MLP,
     SGD,
     Adam,
+    Distortion,
     DivergenceError,
     EarlyStopping,
     History,
@@ -58,6 +59,8 @@ class Recipe:
         As in `MLP.fit`.
     seed : int
         Decides the initial weights, the order of the examples and the dropout.
+    distort : bool
+        For images: warp each anew whenever it is drawn, with `fastnn.Distortion()`.
     effort : int
         For a `TableModel`: from 1, the fastest, to 5, the most accurate.
     class_weight : "balanced" or mapping from label to weight
@@ -73,6 +76,7 @@ class Recipe:
     weight_decay: float | None = None
     label_smoothing: float | None = None
     seed: int = 0
+    distort: bool = False
     effort: int | None = None
     class_weight: ClassWeight = field(default=None, hash=False)
 
@@ -84,9 +88,8 @@ class Recipe:
 
     def is_one_network(self, train: Dataset) -> bool:
         """Whether the training set `train` gets one `MLP`, and not a `TableModel`."""
-        if self._given(_NETWORK_ONLY):
+        if name := next(iter(self._given(_NETWORK_ONLY)), self.distort and "distort"):
             if self.effort is not None:
-                name = next(iter(self._given(_NETWORK_ONLY)))
                 raise ValueError(f"{name} is a setting of one MLP, and effort of a table's model")
             return True
         if self.effort is not None or train.y.ndim > 1:
@@ -102,7 +105,9 @@ class Recipe:
             return replace(self, effort=DEFAULT_EFFORT if self.effort is None else self.effort)
         batch_size, epochs = batch_and_epochs(len(train), self.batch_size, self.epochs)
         defaults: dict[str, Any] = {"batch_size": batch_size, "epochs": epochs}
-        if train.image_shape:
+        if self.distort:
+            defaults = self._defaults_with_distortion(train)
+        elif train.image_shape:
             smoothing = 0.0 if train.is_regression else 0.02
             defaults |= {"hidden": (256,), "learning_rate": 0.005, "label_smoothing": smoothing}
         else:
@@ -126,6 +131,21 @@ class Recipe:
     def _given(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
+    def _defaults_with_distortion(self, train: Dataset) -> dict[str, Any]:
+        """Warped images are harder to overfit, so a deeper network pays."""
+        if train.image_shape is None:
+            raise ValueError("only images can be distorted, and these examples are not images")
+        batch_size = self.batch_size or min(max(len(train) // 50, 16), 256)
+        epochs = math.ceil(2500 / math.ceil(len(train) / batch_size))
+        return {
+            "hidden": (256, 256),
+            "batch_size": batch_size,
+            "epochs": min(max(epochs, 12), 1000),
+            "learning_rate": 0.003,
+            "weight_decay": 0.02,
+            "label_smoothing": 0.0 if train.is_regression else 0.05,
+        }
+
 
 class Trained(NamedTuple):
     """A model at its best epoch, and its loss and score (accuracy or R²) on the validation set."""
@@ -135,6 +155,9 @@ class Trained(NamedTuple):
     recipe: Recipe
     loss: float
     score: float
+
+    def __repr__(self) -> str:
+        return f"<Trained: {self.model!r}, validation score {self.score:.4f}, loss {self.loss:.4g}>"
 
 
 def train(
@@ -236,6 +259,19 @@ def _train_network(
             progress(len(history.loss) / epochs)
         return callback(history) if callback else None
 
+    labels, settings = (
+        None,
+        recipe._given(("dropout", "weight_decay", "label_smoothing", "class_weight")),
+    )
+    if examples.y.dtype == object:  # In `fit`, each row would take the room of the longest label.
+        labels, codes = encode(np.concatenate([examples.y, validation.y]))
+        examples, validation = (
+            replace(examples, y=codes[: len(examples)]),
+            replace(validation, y=codes[len(examples) :]),
+        )
+        if isinstance(weights := recipe.class_weight, Mapping):
+            places = {label: place for place, label in enumerate(labels)}
+            settings["class_weight"] = {places.get(k, k): weight for k, weight in weights.items()}
     model = _build(examples, recipe, n_threads)
     history = model.fit(
         examples.X,
@@ -245,10 +281,13 @@ def _train_network(
         Adam(rate) if recipe.optimizer == "adam" else SGD(rate, momentum=0.9),
         validation=(validation.X, validation.y),
         schedule="cosine",
+        distortion=Distortion() if recipe.distort else None,
         early_stopping=EarlyStopping(patience=None),
         callback=on_epoch,
-        **recipe._given(("dropout", "weight_decay", "label_smoothing", "class_weight")),
+        **settings,
     )
+    if labels is not None:
+        model.labels = labels.astype(str)
     model.weights[0][list(examples.unused)] = 0
     return Trained(model, history, recipe, *_at_best_epoch(history))
 
@@ -280,7 +319,7 @@ def _without_unused(dataset: Dataset, train: Dataset) -> Dataset:
 
 
 def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:
-    labels = None if train.is_regression else np.array(encode(train.y)[0].tolist())
+    labels = None if train.is_regression else np.unique(train.y)
     sizes = [train.X.shape[1], *(recipe.hidden or ()), 1 if labels is None else len(labels)]
     loss = "squared_error" if labels is None else "cross_entropy"
     model = MLP(sizes, recipe.activation or "relu", loss, seed=recipe.seed, n_threads=n_threads)

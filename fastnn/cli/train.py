@@ -49,6 +49,7 @@ def _training_options(*, multiple: bool) -> files.Decorator:
         click.option("--test-share", type=_SHARE, help="The share held out for the test."),
         click.option("--validation-share", type=_SHARE, help="The share held out to choose."),
         *(click.option(f"--{k}", multiple=multiple, **v) for k, v in _SETTINGS.items()),
+        click.option("--distort", is_flag=True, help="Warp each image anew whenever it is drawn."),
         click.option(
             "--restarts",
             type=click.IntRange(1, search.MAX_TRIALS),
@@ -72,7 +73,7 @@ def train(**options: Any) -> None:
     """
     job = _Job(options, compares=options["restarts"] > 1)
     choices = {name: [value] for name, value in job.settings.items() if value is not None}
-    recipes = search.grid(Recipe(), **choices, seed=job.seeds)
+    recipes = search.grid(job.base, **choices, seed=job.seeds)
     if len(recipes) > 1:
         job.compare(recipes, table_path=None)
         return
@@ -98,7 +99,7 @@ def sweep(table: Path | None, **options: Any) -> None:
         [fixed] = search.grid(Recipe(), **choices)
         is_network = fixed.hidden is not None or fixed.is_one_network(job.splits.train)
         choices = (_NETWORK_GRID if is_network else _TABLE_GRID) | choices
-    job.compare(search.grid(Recipe(), **choices, seed=job.seeds), table)
+    job.compare(search.grid(job.base, **choices, seed=job.seeds), table)
 
 
 class _Job:
@@ -109,12 +110,15 @@ class _Job:
         self.output: Path | None = options["output"]
         self.as_json: bool = options["as_json"]
         self.threads: int | None = options["threads"]
+        self.base = Recipe(distort=options["distort"])
         self.seeds = range(options["seed"], options["seed"] + options["restarts"])
         names = [name.replace("-", "_") for name in _SETTINGS]
         self.settings = {name: options[name] for name in names}
         files.check_output(self._model_path(), "a model", self.source, options["test_data"])
         reading = {name: options[name] for name in files.READING}
         loaded = data.load(self.source, test=options["test_data"], **reading)
+        if loaded.train.image_shape is None:
+            files.refuse_options("examples that are not images", "distort")
         validation = options["validation_share"]
         if validation is None and not (
             compares or Recipe(**self.settings).is_one_network(loaded.train)
@@ -171,7 +175,7 @@ class _Job:
         chosen, score = trained.recipe, trained.score
         figure = f"R² {score:.4f}" if test.is_regression else f"accuracy {score:.2%}"
         if isinstance(model, TableModel):
-            said = self.splits.train.left_out
+            said = {*self.splits.train.left_out, *(f"x{i}" for i in self.splits.train.unused)}
             if left_out := {name: why for name, why in model.left_out.items() if name not in said}:
                 terminal.say(f"Left out    {_reasons(left_out)}")
             count, sizes = len(model.members), "-".join(map(str, model.members[0].sizes))

@@ -50,6 +50,12 @@ class Splits:
         hashes = copies.row_hashes(pool.codes, pool.codes.dtype)
         return held_out.record(pool, hashes, testing, own_test, copies.are_few_cases(pool, hashes))
 
+    def __repr__(self) -> str:
+        return (
+            f"<Splits: {len(self.train):,} training, {len(self.validation):,} validation and "
+            f"{len(self.test):,} test examples>"
+        )
+
 
 def split(
     data: Data | Dataset, validation: float | None = None, test: float | None = None, seed: int = 0

@@ -58,6 +58,7 @@ def open_sheet(
         raise DataError("it is empty")
     if len(set(map(len, columns))) > 1:
         raise DataError("its columns have different lengths")
+    columns = [column.alias("") for column in columns]  # Polars takes some names for patterns.
     return Sheet(names, columns, np.arange(len(columns[0])), "index")
 
 
@@ -127,7 +128,7 @@ def _columns(table: Any) -> tuple[list[str], list[pl.Series]]:
         raise TypeError(f"a table must be a path or a data frame, not a {type(table).__name__}")
     if hasattr(frame.native, "iloc"):
         return list(frame.names), [to_series(values) for _, values in frame.native.items()]
-    return list(frame.names), [to_series(c) for c in frame.narwhals.to_polars().get_columns()]
+    return list(frame.names), frame.narwhals.to_polars().get_columns()
 
 
 def to_series(values: Any) -> pl.Series:
