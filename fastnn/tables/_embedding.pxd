@@ -3,12 +3,19 @@ from libc.string cimport memcpy
 
 
 cdef enum:
-    WIDTH = 8  # of an embedding's rows in memory; a narrower feature's end in zeros
+    WIDTH = 4  # of an embedding's rows: the vector that every 64-bit processor has
+
+
+cdef struct Vector:
+    # A narrower feature's ends in zeros. Passed by value, it stays in one register.
+    float at[WIDTH]
 
 
 cdef struct FeatureView:
     Py_ssize_t first, rows    # its rows of the embedding; the last is for a missing value
     Py_ssize_t offset, width  # its part of the network's input
+    bint has_room             # for a whole vector, before the input ends
+    Vector mask               # 1 within its width, and 0 beyond
     Py_ssize_t column
     const double* knots       # one for each row but the last; NULL for categories
     double unit, period       # of a cycle; 0 for none
@@ -17,28 +24,68 @@ cdef struct FeatureView:
 cdef class Layout:
     cdef FeatureView* features
     cdef readonly Py_ssize_t count, rows, width
+    cdef Py_ssize_t most_knots
     cdef list knots  # that the features point into
 
     cdef const float* address_of_positions(self, cnp.ndarray positions) except NULL
-    cdef float* address_of_embedding(self, cnp.ndarray embedding) except NULL
+    cdef Vector* address_of_embedding(self, cnp.ndarray embedding) except NULL
 
 
 cdef float position_of(const FeatureView* feature, double value) noexcept nogil
 
 
+cdef inline Vector zeros() noexcept nogil:
+    cdef Vector vector
+    for j in range(WIDTH):
+        vector.at[j] = 0
+    return vector
+
+
+cdef inline Vector times(Vector a, Vector b) noexcept nogil:
+    for j in range(WIDTH):
+        a.at[j] *= b.at[j]
+    return a
+
+
+cdef inline Vector plus(Vector a, float factor, Vector b) noexcept nogil:
+    """a + factor * b."""
+    for j in range(WIDTH):
+        a.at[j] += factor * b.at[j]
+    return a
+
+
+cdef inline float sum_of(Vector a) noexcept nogil:
+    return (a.at[0] + a.at[1]) + (a.at[2] + a.at[3])
+
+
+cdef inline Vector interpolate(const Vector* rows, float position) noexcept nogil:
+    cdef int row = <int>position
+    return plus(rows[row], position - row, plus(rows[row + 1], -1, rows[row]))
+
+
+cdef inline Vector load_part(const float* inputs, const FeatureView* feature) noexcept nogil:
+    """A feature's entries in a row of inputs."""
+    cdef Vector vector = zeros()
+    if feature.has_room:
+        memcpy(&vector, inputs + feature.offset, sizeof(Vector))
+        return times(vector, feature.mask)
+    cdef Vector part = zeros()
+    memcpy(&part, inputs + feature.offset, feature.width * sizeof(float))
+    return part
+
+
 cdef inline void embed(
-    const FeatureView* features, Py_ssize_t count, const float* embedding, const float* scales,
+    const FeatureView* features, Py_ssize_t count, const Vector* embedding, const float* scales,
     const float* positions, float* inputs,
 ) noexcept nogil:
-    """One row's inputs, and up to WIDTH - 1 zeros beyond them. `scales` may be NULL."""
-    cdef float vector[WIDTH]
-    cdef const float* below
-    cdef float fraction, scale
-    cdef int row, j
+    """Write one row's inputs. `scales` may be NULL."""
+    cdef Vector vector, part
     for i in range(count):
-        row = <int>positions[i]
-        fraction, below = positions[i] - row, embedding + (features[i].first + row) * WIDTH
-        scale = scales[i] if scales else 1
-        for j in range(WIDTH):
-            vector[j] = scale * (below[j] + fraction * (below[WIDTH + j] - below[j]))
-        memcpy(inputs + features[i].offset, vector, sizeof(vector))
+        vector = interpolate(embedding + features[i].first, positions[i])
+        if scales:
+            vector = plus(zeros(), scales[i], vector)
+        if features[i].has_room:  # the next feature overwrites what is too much
+            memcpy(inputs + features[i].offset, &vector, sizeof(Vector))
+        else:
+            part = vector
+            memcpy(inputs + features[i].offset, &part, features[i].width * sizeof(float))

@@ -4,6 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_WIDTH: int
+
 class Layout:
     count: int
     rows: int

@@ -13,7 +13,7 @@ from fastnn.core.passes.forward cimport Dropout, forward
 from fastnn.core.planning.plan cimport Plan, plan_prediction
 from fastnn.core.planning.workspace cimport Worker, Workspace
 from fastnn.core.runtime.team cimport Member, Task, Threads, run, take_unit
-from fastnn.tables._embedding cimport FeatureView, Layout, embed, position_of
+from fastnn.tables._embedding cimport FeatureView, Layout, Vector, embed, position_of
 
 import numpy as np
 
@@ -28,7 +28,7 @@ cdef enum:
 
 cdef struct MemberView:
     const NetworkView* net
-    const float* embedding
+    const Vector* embedding
 
 
 cdef struct Job:
@@ -55,7 +55,7 @@ cdef void predict_rows(const Job* job, int rank, Py_ssize_t first, Py_ssize_t en
 
 
 cdef void add_logits(
-    const Job* job, Worker* worker, const float* embedding, Py_ssize_t first, Py_ssize_t rows
+    const Job* job, Worker* worker, const Vector* embedding, Py_ssize_t first, Py_ssize_t rows
 ) noexcept nogil:
     cdef Matrix inputs = worker.layers[0].slices[0].inputs
     cdef Matrix logits = worker.layers[worker.net.depth - 1].outputs
@@ -118,7 +118,7 @@ cdef class Ensemble:
         cdef Network network = self.networks[0]
         cdef Py_ssize_t width = self.layout.width, chunk = min(rows, CHUNK_ROWS)
         dense = Inputs(Reader(width, np.float32), np.ones((1, width), np.float32))
-        cdef Plan plan = plan_prediction(network, dense, chunk, network.view.depth)
+        cdef Plan plan = plan_prediction(network, dense, chunk, network.view.depth, 0)
         plan.view.chunk_rows, plan.view.cooperative, plan.view.sparse_input = chunk, False, False
         plan.view.row_cycles *= self.job.n_members
         plan.view.threads = self.threads.choose(rows * plan.view.row_cycles, rows // CHUNK_ROWS)

@@ -4,9 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.tables.encoding import Encoding
-from fastnn.tables.settings import T
 
 _Floats = NDArray[np.float64]
+
+# A row that fewer of the examples use is rare: it starts nearer zero, and learns more slowly.
+_RARE = 0.01
+# How fast a knot moves on its own, and how fast the rises between knots change.
+_KNOT_RATE, _RISE_RATE = 0.04, 1.5
+# The sizes of a category's first vector and of a number's first waves, and the waves' frequency.
+_CATEGORY_SIZE, _WAVE_SIZE, _WAVE_FREQUENCY = 0.1, 0.42, 1.5
 
 
 class EmbeddingPrior:
@@ -27,8 +33,8 @@ class EmbeddingPrior:
         for (feature, rows), places in zip(self._encoding.spans(), positions.T, strict=True):
             nearest = (places + 0.5).astype(np.intp)
             self._shares[rows] = np.bincount(nearest, minlength=feature.rows) / len(places)
-            # As under Adam, a rarer row takes longer steps, but only down to a frequency of 1%.
-            self.row_rates[rows, 0] = T["bc"] / np.sqrt(self._shares[rows] + T["p0"])
+            # As under Adam, a row that is used less takes longer steps, unless it is rare.
+            self.row_rates[rows, 0] = 1 / np.sqrt(self._shares[rows] + _RARE)
             if feature.knots is not None:
                 self._rate_curve(feature.knots, slice(rows.start, rows.stop - 1))
 
@@ -36,9 +42,9 @@ class EmbeddingPrior:
         shares = self._shares[rows] / self._shares[rows].sum()
         below, rates = np.cumsum(shares).clip(max=1), self.row_rates[rows]
         self._scaled[rows] = _robustly_scaled(knots, shares)
-        rates[:, 0] *= T["b"] / T["bc"]
-        rates[:, 1], rates[:, 3] = below, self._scaled[rows] * T["c"] ** 0.5
-        rates[:, 2] = T["a"] / np.sqrt(len(knots) * (below * (1 - below) + 0.003))
+        rates[:, 0] *= _KNOT_RATE
+        rates[:, 1], rates[:, 3] = below, self._scaled[rows]
+        rates[:, 2] = _RISE_RATE / np.sqrt(len(knots) * (below * (1 - below) + 0.003))
 
     def draw(self, random: np.random.Generator) -> NDArray[np.float32]:
         """A number starts as its scaled value and some random waves, and a category near zero."""
@@ -46,13 +52,13 @@ class EmbeddingPrior:
         for feature, rows in self._encoding.spans():
             vectors, shares = embedding[rows, : feature.width], self._shares[rows]
             if feature.knots is None:
-                spread = T["cati"] * np.sqrt(np.minimum(1, shares / T["p0"]))[:, None]
+                spread = _CATEGORY_SIZE * np.sqrt(np.minimum(1, shares / _RARE))[:, None]
                 vectors[:] = spread * random.standard_normal(vectors.shape)
                 continue
             scaled = self._scaled[rows][:-1, None]
-            frequencies = T["fr"] * random.standard_normal(feature.width)
+            frequencies = _WAVE_FREQUENCY * random.standard_normal(feature.width)
             phases = random.uniform(0, 2 * np.pi, feature.width)
-            vectors[:-1] = T["ci"] * np.cos(scaled * frequencies + phases)
+            vectors[:-1] = _WAVE_SIZE * np.cos(scaled * frequencies + phases)
             vectors[:-1, :1] = scaled
             vectors[:-1] -= shares[:-1] @ vectors[:-1] / shares[:-1].sum()
         return embedding

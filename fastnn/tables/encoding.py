@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn._utils.columns import ColumnFinder
-from fastnn.tables._embedding import Layout
+from fastnn.tables._embedding import MAX_WIDTH, Layout
 from fastnn.tables.cells import Table
 from fastnn.tables.columns import Column
 from fastnn.tables.selection import Useless, learn_column
@@ -100,25 +100,28 @@ def learn_encoding(
 def _features(
     number: int, column: Column, values: NDArray[np.float64], n_knots: int, width: int
 ) -> Iterator[Feature]:
-    """A feature that takes n values gets no more than the n - 1 dimensions that they can span."""
+    def spanning(n_values: int, rows: int, *curve: Any) -> Iterator[Feature]:
+        """Features that are together `width` wide, unless so few values span fewer dimensions."""
+        total = min(width, n_values - 1)
+        for start in range(0, total, MAX_WIDTH):
+            yield Feature(number, min(MAX_WIDTH, total - start), rows, *curve)
+
     present = values[np.isfinite(values)]
     has_gaps = len(present) < len(values)
     if column.kind == "category":
-        if (n_values := len(np.unique(present)) + has_gaps) > 1:
-            yield Feature(number, min(width, n_values - 1), len(column.categories) + 2)
+        n_seen = int(np.count_nonzero(np.bincount(present.astype(np.intp))))
+        yield from spanning(n_seen + has_gaps, len(column.categories) + 2)
         return
     knots = _knots(present, n_knots)
-    if (n_values := len(knots) + has_gaps) > 1:
-        if len(knots) == 1:  # only its absence tells anything
-            knots = np.append(knots, np.nextafter(knots, np.inf))
-        yield Feature(number, min(width, n_values - 1), len(knots) + 1, knots)
+    n_values = len(knots) + has_gaps
+    if len(knots) == 1:  # only its absence can tell anything
+        knots = np.append(knots, knots + 1 + np.abs(knots))
+    yield from spanning(n_values, len(knots) + 1, knots)
     for unit, period in _CYCLES if column.kind == "datetime" else ():
         # A cycle that has not come round again would only repeat the date.
         if np.ptp(present) > unit * period:
             knots = _knots((np.floor(present / unit) % period).round(6), n_knots)
-            if len(knots) > 1:
-                own_width = min(width, len(knots) - 1)
-                yield Feature(number, own_width, len(knots) + 1, knots, (unit, period))
+            yield from spanning(len(knots), len(knots) + 1, knots, (unit, period))
 
 
 def _knots(values: NDArray[Any], most: int) -> NDArray[np.float64]:

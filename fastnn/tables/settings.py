@@ -1,8 +1,7 @@
-"""The recipe: every setting of a fit, from the effort and the table's size."""
+"""The recipe: every setting of a fit, from the effort and the number of rows."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,54 +9,33 @@ from numpy.typing import NDArray
 from fastnn._utils.checks import whole_number
 
 DEFAULT_EFFORT = 3
-T: dict[str, Any] = dict(  # noqa: C408
-    a=1.5,
-    b=0.0,
-    c=1.0,
-    bc=1.0,
-    p0=0.01,
-    sl=3.0,
-    fr=2.0,
-    ci=0.42,
-    cati=0.1,
-    init=0.5,
-    ema=0.2,
-    sub=4,
-    warm=0.03,
-    flat=3,
-    pat=8,
-    act="relu",
-    K=8,
-    lr=0.01,
-    do=0.1,
-    dor=0.1,
-    wd=0.1,
-    B=128,
-    bdiv=32,
-    S=1500,
-    E=12,
-    ck=24,
-    last=1.0,
-)
+
+# From this many rows on, the steps make a fixed number of epochs. Fewer rows get more epochs.
+_MANY_ROWS = 15_000
+# The fractions of the steps over which the rate rises from zero, and falls back to it.
+_RISE, _FALL = 0.03, 1 / 3
 
 
 @dataclass(frozen=True)
 class Effort:
-    """`length` multiplies the number of steps, and `width` is that of a feature's vector."""
+    """A column's vector has up to `width` entries, and a number's curve up to `knots` knots."""
 
     members: int
     hidden: tuple[int, ...]
-    length: float
-    width: int
-    knots: int
+    epochs: int
+    rounds: int
+    width: int = 4
+    knots: int = 128
+    learning_rate: float = 0.007
+    dropout: float = 0.1
 
 
 EFFORTS = {
-    1: Effort(members=2, hidden=(64,), length=0.4, width=4, knots=64),
-    2: Effort(members=4, hidden=(128,), length=0.7, width=4, knots=128),
-    3: Effort(members=8, hidden=(128, 64), length=1, width=6, knots=128),
-    4: Effort(members=12, hidden=(192, 96), length=2, width=8, knots=128),
-    5: Effort(members=16, hidden=(256, 128), length=4, width=8, knots=256),
+    1: Effort(members=2, hidden=(96, 32), epochs=10, rounds=6, learning_rate=0.012, dropout=0),
+    2: Effort(members=4, hidden=(96, 32), epochs=15, rounds=14, learning_rate=0.01),
+    3: Effort(members=6, hidden=(128, 32), epochs=22, rounds=20),
+    4: Effort(members=12, hidden=(192, 64), epochs=30, rounds=24, width=8),
+    5: Effort(members=24, hidden=(256, 128), epochs=45, rounds=30, width=8, knots=256),
 }
 
 
@@ -67,44 +45,45 @@ def effort_of(level: int) -> Effort:
 
 @dataclass(frozen=True)
 class Settings:
-    """Training has `rounds` rounds of `round_steps` steps, and is validated after each."""
+    """The members are validated after each round, which ends at a step in `round_ends`."""
 
     members: int
     hidden: tuple[int, ...]
     batch_size: int
-    rounds: int
-    round_steps: int
+    round_ends: tuple[int, ...]
     learning_rate: float
     dropout: float
-    weight_decay: float
+    weight_decay: float = 0.05
+
+    @property
+    def averaging(self) -> float:
+        """The weight of each new sample in the moving average: more, where there are few."""
+        return min(max(4 / len(self.round_ends), 0.2), 1)
 
     def rates(self, first: int, end: int) -> NDArray[np.float64]:
-        """Of these steps: a short rise, a plateau, and a fall to zero."""
-        steps = self.rounds * self.round_steps
-        progress = (np.arange(first, end) + 0.5) / steps
-        factors = np.minimum(progress / T["warm"], T["flat"] * (1 - progress)).clip(max=1)
+        """The learning rates of these steps."""
+        progress = (np.arange(first, end) + 0.5) / self.round_ends[-1]
+        factors = np.minimum(progress / _RISE, (1 - progress) / _FALL).clip(max=1)
         return np.asarray(self.learning_rate * factors)
 
 
-def settings_for(
-    effort: Effort, rows: int, classifies: bool, epochs: int | None, batch_size: int | None
-) -> Settings:
+def settings_for(effort: Effort, rows: int, epochs: int | None, batch_size: int | None) -> Settings:
     if batch_size is None:
-        batch_size = min(max(rows // T["bdiv"], 32), T["B"])
+        batch_size = _batch_size(rows)
     batch_size = min(whole_number("batch_size", batch_size), rows)
     if epochs is None:
-        least = T["S"] * min(1, math.sqrt(rows / 8000))
-        steps = effort.length * max(least, 100, T["E"] * rows * 7 / 8 / batch_size)
-        rounds = round(T["ck"] * min(1, effort.length))
+        epoch_steps = max(rows / batch_size, _MANY_ROWS / 128 * math.sqrt(rows / _MANY_ROWS), 15)
+        # Early rounds are short, because a noisy table is at its best within a few epochs.
+        fractions = np.linspace(0, 1, 1 + effort.rounds)[1:] ** 1.5
+        ends = effort.epochs * epoch_steps * fractions
     else:
-        steps, rounds = whole_number("epochs", epochs) * rows / batch_size, epochs
+        ends = np.arange(1, 1 + whole_number("epochs", epochs)) * rows / batch_size
+    round_ends = tuple(np.unique(np.ceil(ends).astype(np.int64)).tolist())
     return Settings(
-        members=effort.members,
-        hidden=effort.hidden,
-        batch_size=batch_size,
-        rounds=rounds,
-        round_steps=math.ceil(steps / rounds),
-        learning_rate=T["lr"],
-        dropout=T["do"] if classifies else T["dor"],
-        weight_decay=T["wd"],
+        effort.members, effort.hidden, batch_size, round_ends, effort.learning_rate, effort.dropout
     )
+
+
+def _batch_size(rows: int) -> int:
+    """128 but for small tables, which need more steps, and large ones, which have plenty."""
+    return min(max(rows // 32, 32), max(128, math.isqrt(rows // 4)), 512)

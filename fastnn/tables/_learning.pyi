@@ -1,9 +1,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.core.inputs import Inputs
 from fastnn.tables._embedding import Layout
 
-class EmbeddingTrainer:
+class EmbeddedInputs(Inputs):
     def __init__(
         self,
         layout: Layout,
@@ -11,5 +12,5 @@ class EmbeddingTrainer:
         scales: NDArray[np.float32],
         row_rates: NDArray[np.float32],
         positions: NDArray[np.float32],
-        scale_rate: float,
+        batch_size: int,
     ) -> None: ...
