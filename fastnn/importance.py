@@ -40,7 +40,8 @@ def importances(model: MLP | TableModel, dataset: Dataset, seed: int = 0) -> lis
             X = np.array(dataset.X)
             X[:, place] = X[order, place]
         else:
-            X = dataset.X.with_columns(dataset.X[name].gather(order))
+            X = dataset.X.clone()
+            X.replace_column(place, X.to_series(place).alias("").gather(order).alias(name))
         after = evaluate(model, replace(dataset, X=X)).error[1]
         found.append(Importance(name, after - before, measure))
     return sorted(found, key=lambda importance: -importance.rise)

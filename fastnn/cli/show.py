@@ -138,7 +138,7 @@ def _describe_numbers(name: str, values: NDArray[Any]) -> dict[str, Any]:
 
 
 def _describe(column: Any, kind: str) -> dict[str, Any]:
-    values = column.drop_nulls()
+    values = column.alias("").drop_nulls()
     numbers = values.to_numpy() if kind in ("number", "boolean") else np.empty(0)
     found = _describe_numbers(column.name, numbers) | {"kind": kind, "missing": column.null_count()}
     if kind == "category":

@@ -66,11 +66,7 @@ def why_useless(values: pl.Series) -> str | None:
     if not values.count():
         return "empty"
     if values.dtype == pl.Float64:
-        could_count = (
-            not values.has_nulls()
-            and values.head(1000).n_unique() == min(len(values), 1000)
-            and not values[0] % 1
-        )
+        could_count = not values.has_nulls() and values[0] % 1 == 0 and values[0] != values[-1]
         return "identifier" if could_count and counts_rows(values.to_numpy()) else None
     if values.dtype != pl.String or (some := sample(values)).n_unique() < 0.95 * len(some):
         return None

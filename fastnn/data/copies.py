@@ -44,12 +44,18 @@ def row_hashes(X: NDArray[Any], dtype: DTypeLike, unused: tuple[int, ...] = ()) 
     return hashes
 
 
+def distinct(hashes: Hashes) -> Hashes:
+    """As `np.unique`, whose hash table is twenty times slower on millions of different values."""
+    ordered = np.sort(hashes)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
 def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     """Whether rows recur because there are few possible ones, as in a truth table.
 
     New data will then hold the same cases, so a score on them is fair.
     """
-    n_cases = len(np.unique(hashes))
+    n_cases = len(distinct(hashes))
     if n_cases == len(hashes):
         return False
     if n_cases <= min(_FEW_CASES, len(hashes) / 5):
@@ -60,8 +66,8 @@ def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     X = np.delete(dataset.codes[sample], dataset.unused, axis=1)
     if not all(len(np.unique(column)) <= _FEW_LEVELS for column in X.T):
         return False
-    by_chance = len(np.unique(row_hashes(random.permuted(X, axis=0), X.dtype)))
-    return by_chance <= len(sample) / 2 and len(np.unique(hashes[sample])) >= 0.7 * by_chance
+    by_chance = len(distinct(row_hashes(random.permuted(X, axis=0), X.dtype)))
+    return by_chance <= len(sample) / 2 and len(distinct(hashes[sample])) >= 0.7 * by_chance
 
 
 def _mix(words: Hashes) -> Hashes:

@@ -222,7 +222,7 @@ def counts_rows(values: NDArray[Any]) -> bool:
         return False
     if not len(values) - 1 <= float(values.max()) - float(values.min()) < 1.25 * len(values):
         return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    return not (values % 1).any() and bool(np.diff(np.sort(values)).all())
 
 
 def is_one_hot(y: NDArray[Any]) -> bool:

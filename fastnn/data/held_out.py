@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.copies import Hashes, row_hashes
+from fastnn.data.copies import Hashes, distinct, row_hashes
 from fastnn.data.dataset import DataError, Dataset
 
 Record = dict[str, str]
@@ -24,7 +24,7 @@ def record(
     """Describe `pool`, whose rows `testing` are held out. With `few` cases, copies are fair."""
     mask = np.zeros(len(pool), bool)
     mask[testing] = True
-    seen = np.unique(_shorten(hashes[:0] if few else hashes[~mask]))[:_MOST_REMEMBERED]
+    seen = distinct(_shorten(hashes[:0] if few else hashes[~mask]))[:_MOST_REMEMBERED]
     return {
         "inputs_sha256": _fingerprint(pool),
         "test_sha256": "" if own_test is None else _fingerprint(own_test),

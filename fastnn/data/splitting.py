@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,8 +86,10 @@ def split(
         )
     hashes = copies.row_hashes(pool.codes, pool.codes.dtype, pool.unused)
     few = copies.are_few_cases(pool, hashes)
-    cases = np.arange(len(pool)) if few else hashes
-    testing, validating, training = _deal(order, cases, n_test, n_validation, n_reserved)
+    ends = [n_test, n_test + n_validation]
+    if not few and len(copies.distinct(hashes)) < len(pool):
+        order, ends = _with_copies_together(order, hashes, n_test, n_validation, n_reserved)
+    testing, validating, training = map(np.sort, np.split(order, ends))
     if own_test is None:
         test_set, n_copies = pool.take(testing), 0
     else:
@@ -112,10 +113,10 @@ def _checked_test_set(test: Dataset, pool: Dataset, hashes: copies.Hashes, few: 
     return test if is_new.all() else test.take(np.flatnonzero(is_new))
 
 
-def _deal(
-    order: NDArray[np.intp], cases: NDArray[Any], n_test: int, n_validation: int, n_reserved: int
-) -> list[NDArray[np.intp]]:
-    """Cut `order` into test, validation and training rows, but never between rows of one case."""
+def _with_copies_together(
+    order: NDArray[np.intp], cases: copies.Hashes, n_test: int, n_validation: int, n_reserved: int
+) -> tuple[NDArray[np.intp], list[int]]:
+    """Move each copy to its first row, and say where the test and validation rows then end."""
     n = len(order)
     _, first, case, sizes = np.unique(cases, True, True, True)
     place = np.argsort(order)[first]
@@ -131,7 +132,7 @@ def _deal(
     if test_end < n_test or (n_validation and test_end == ends[-1]):
         raise DataError(f"its {len(first):,} different examples are too few to hold any out")
     validation_end = ends.take(ends.searchsorted(test_end + n_validation), mode="clip")
-    return [np.sort(rows) for rows in np.split(order, [test_end, validation_end])]
+    return order, [int(test_end), int(validation_end)]
 
 
 def _count(share: float | None, n_examples: int, most: int) -> int:

@@ -125,7 +125,9 @@ def _read(column: pl.Series, kind: str | None) -> _Readings | _Stray:
     if column.dtype != pl.String:
         if kind == "category" and column.dtype.is_numeric():
             return {"": spelled(column)}
-        has_fractions = column.dtype.is_float() and (sample(column) % 1 != 0).any()
+        has_fractions = column.dtype.is_float() and any(
+            value and value % 1 > 0 for value in column.head(100).to_list()
+        )
         return {"." * has_fractions: column}
     if kind is None and _is_plainly_text(column):
         kind = "category"
