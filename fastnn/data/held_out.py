@@ -28,7 +28,7 @@ def record(
     return {
         "inputs_sha256": _fingerprint(pool),
         "test_sha256": "" if own_test is None else _fingerprint(own_test),
-        "mask": _encode(np.packbits(mask)),
+        "mask": _encode(np.packbits(mask)) if len(testing) else "",
         "dtype": pool.codes.dtype.name,
         "unused": _encode(np.array(pool.unused, "<u4")),
         "sum_of_hashes": str(hashes.sum()),
@@ -41,7 +41,7 @@ def held_out_rows(dataset: Dataset, held_out: Record | None) -> Dataset | None:
     if held_out is None or held_out.get("inputs_sha256") != _fingerprint(dataset):
         return None
     bits = _decode(held_out.get("mask", ""))
-    return dataset.take(np.flatnonzero(np.unpackbits(bits, count=len(dataset))))
+    return dataset.take(np.flatnonzero(np.unpackbits(bits)[: len(dataset)]))
 
 
 def is_own_test_set(dataset: Dataset, held_out: Record) -> bool:

@@ -1,0 +1,115 @@
+"""Builds and trains one `MLP`, and prepares the examples for it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from fastnn import (
+    MLP,
+    SGD,
+    Adam,
+    Distortion,
+    EarlyStopping,
+    History,
+    Scaling,
+)
+from fastnn.data import DataError, Dataset, Splits
+from fastnn.data.outliers import tamed
+from fastnn.data.targets import encode
+from fastnn.recipe.settings import Recipe
+
+
+def train_network(
+    splits: Splits,
+    recipe: Recipe,
+    n_threads: int | None,
+    callback: Callable[[History], bool | None] | None,
+    progress: Callable[[float], object] | None,
+) -> tuple[MLP, History]:
+    """Train by a completed recipe, and keep the epoch with the lowest validation loss."""
+    if not len(splits.validation):
+        raise ValueError("the validation share must be above 0: it chooses the best epoch")
+    if splits.train.y.ndim > 1:
+        raise DataError("only a table's model takes several targets here; MLP.fit takes them too")
+    examples = _prepared(splits.train, splits.train)
+    validation = _prepared(splits.validation, splits.train)
+    rate, epochs = recipe.learning_rate, recipe.epochs
+    assert rate is not None
+    assert epochs is not None
+
+    def on_epoch(history: History) -> bool | None:
+        if progress:
+            progress(len(history.loss) / epochs)
+        return callback(history) if callback else None
+
+    labels, class_weight = None, recipe.class_weight
+    if examples.y.dtype == object:  # In `fit`, each row would take the room of the longest label.
+        labels, codes = encode(np.concatenate([examples.y, validation.y]))
+        examples = replace(examples, y=codes[: len(examples)])
+        validation = replace(validation, y=codes[len(examples) :])
+        if isinstance(class_weight, Mapping):
+            places = {label: place for place, label in enumerate(labels)}
+            class_weight = {places.get(key, key): weight for key, weight in class_weight.items()}
+    model = _build(examples, recipe, n_threads)
+    history = model.fit(
+        examples.X,
+        examples.y,
+        epochs,
+        recipe.batch_size,
+        Adam(rate) if recipe.optimizer == "adam" else SGD(rate, momentum=0.9),
+        validation=(validation.X, validation.y),
+        schedule="cosine",
+        class_weight=class_weight,
+        distortion=Distortion() if recipe.distort else None,
+        early_stopping=EarlyStopping(patience=None),
+        callback=on_epoch,
+        **recipe.given(("dropout", "weight_decay", "label_smoothing")),
+    )
+    if labels is not None:
+        model.labels = labels.astype(str)
+    model.weights[0][list(examples.unused)] = 0
+    return model, history
+
+
+def _prepared(dataset: Dataset, train: Dataset) -> Dataset:
+    """The examples as numbers, with wild values drawn in."""
+    dataset = without_unused(dataset.with_columns(train.columns).as_numbers(), train)
+    return tamed_targets(dataset if train.image_shape else replace(dataset, X=tamed(dataset.X)))
+
+
+def tamed_targets(dataset: Dataset) -> Dataset:
+    if not dataset.is_regression:
+        return dataset
+    return replace(dataset, y=tamed(dataset.y.reshape(len(dataset), -1)).reshape(dataset.y.shape))
+
+
+def without_unused(dataset: Dataset, train: Dataset) -> Dataset:
+    """Zeros take the place of the unused columns, so that arrays keep their width."""
+    if not train.unused:
+        return dataset
+    X = dataset.X.copy()
+    X[:, train.unused] = 0
+    return replace(dataset, X=X)
+
+
+def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:
+    labels = None if train.is_regression else np.unique(train.y)
+    sizes = [train.X.shape[1], *(recipe.hidden or ()), 1 if labels is None else len(labels)]
+    loss = "squared_error" if labels is None else "cross_entropy"
+    model = MLP(sizes, recipe.activation or "relu", loss, seed=recipe.seed, n_threads=n_threads)
+    model.labels, model.columns = labels, train.columns
+    model.target_name, model.image_shape = train.target_name, train.image_shape
+    if train.image_shape:
+        # Centring would destroy the zeros, which the engine skips.
+        model.input_scaling = Scaling(0, white_level(train))
+    else:
+        model.input_scaling = Scaling.standardize(train.X)
+    if labels is None:
+        model.target_scaling = Scaling.standardize(train.y[:, None])
+    return model
+
+
+def white_level(train: Dataset) -> float:
+    """255 for bytes, 16 for scikit-learn's digits, 1 for images that are already scaled."""
+    return max(float(train.X.max()), -float(train.X.min())) or 1.0
