@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn import MLP, TableModel
+from fastnn import MLP, Quantile, TableModel
 from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn._utils.text import amount
@@ -115,6 +115,9 @@ class Classification:
                 found.append(Confusion(labels[true], labels[predicted], int(count), percent))
         return sorted(found, key=lambda confusion: -confusion.examples)
 
+    def __repr__(self) -> str:
+        return f"<Classification: {self.headline()}>"
+
     def headline(self) -> str:
         right = len(self.true) - len(self.mistakes)
         return f"accuracy {self.accuracy:.2%} ({right:,} of {len(self.true):,})"
@@ -166,6 +169,9 @@ class Regression:
         """The figures of a model that always answers with this set's mean."""
         return Regression(self.true, np.full_like(self.true, self.true.mean()))._figures()
 
+    def __repr__(self) -> str:
+        return f"<Regression: {self.headline()}>"
+
     def headline(self) -> str:
         return (
             f"R² {self.r2:.4f}, root mean square error {amount(self.rmse)} "
@@ -190,6 +196,9 @@ class Regressions:
     @property
     def error(self) -> tuple[str, float]:
         return "unexplained variance", 1 - self.r2
+
+    def __repr__(self) -> str:
+        return f"<Regressions: {self.headline()}>"
 
     def headline(self) -> str:
         return "; ".join(f"{name}: {result.headline()}" for name, result in self.targets.items())
@@ -217,7 +226,9 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
     is_regression = dataset.is_regression
     if isinstance(model, MLP):
         dataset = dataset.with_columns(model.columns).as_numbers()
-        is_regression = model.labels is None and not str(model.loss).endswith("cross_entropy")
+        is_regression = model.labels is None and not _gives_probabilities(model)
+        if isinstance(model.loss, Quantile):
+            return Regression(dataset.y, _medians(model.loss, model.predict(dataset.X)))
     elif isinstance(model, TableModel):
         is_regression = model.labels is None
     X = inputs_for(model, dataset)
@@ -237,11 +248,7 @@ def class_probabilities(model: Predictor, X: Any) -> NDArray[Any] | None:
     """A column for each of the model's labels, or None if it gives no probabilities."""
     if isinstance(model, TableModel) and model.labels is not None:
         return np.asarray(model.predict_proba(X))
-    if (
-        not isinstance(model, MLP)
-        or model.labels is None
-        or not str(model.loss).endswith("cross_entropy")
-    ):
+    if not isinstance(model, MLP) or model.labels is None or not _gives_probabilities(model):
         return None
     outputs = model.forward(X)
     return np.hstack([1 - outputs, outputs]) if model.sizes[-1] == 1 else outputs
@@ -272,8 +279,21 @@ def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
     return result
 
 
+def _gives_probabilities(model: MLP) -> bool:
+    return str(model.loss).endswith("cross_entropy")
+
+
 def _as_text(labels: NDArray[Any]) -> NDArray[Any]:
     return text_array(list(map(str, labels))) if labels.dtype == object else labels.astype(str)
+
+
+def _medians(loss: Quantile, predicted: NDArray[Any]) -> NDArray[Any]:
+    if 0.5 not in loss.quantiles:
+        raise ValueError(
+            "of a model of quantiles only the median is scored here, and this one has none; "
+            "model.evaluate(X, y) scores them all"
+        )
+    return predicted.reshape(len(predicted), -1)[:, loss.quantiles.index(0.5)]
 
 
 def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:

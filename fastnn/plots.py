@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastnn import Distortion
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
 from fastnn._utils.text import amount
@@ -65,7 +66,7 @@ class _Figure(Figure):
         return render(self, "png")
 
 
-def learning_curves(history: Curves, ax: Axes | None = None) -> Figure:
+def learning_curves(history: Curves, ax: Axes | None = None, unit: str = "epoch") -> Figure:
     """Draw the training and validation loss by epoch, and mark the epoch that was kept."""
     ax = _axes(ax, 6.4, 3.8)
     for name, losses in ("training", history.loss), ("validation", history.validation_loss):
@@ -73,8 +74,8 @@ def learning_curves(history: Curves, ax: Axes | None = None) -> Figure:
             marker = "o" if len(losses) <= 30 else ""
             ax.plot(range(1, len(losses) + 1), losses, marker=marker, markersize=3, label=name)
     if history.best_epoch:
-        ax.axvline(history.best_epoch, color="grey", linestyle=":", label="best epoch")
-    ax.set(xlabel="epoch", ylabel="loss")
+        ax.axvline(history.best_epoch, color="grey", linestyle=":", label=f"best {unit}")
+    ax.set(xlabel=unit, ylabel="loss")
     if 0 < 30 * min(history.loss, default=0) < max(history.loss, default=0):
         ax.set_yscale("log")
     else:
@@ -115,6 +116,16 @@ def examples(dataset: Dataset, most: int = 40, ax: Axes | None = None) -> Figure
     """Draw the first images of a set with their labels."""
     captions = [_text(label, 12) for label in dataset.y[:most]]
     return _sheet(_images(dataset, np.arange(len(dataset))[:most]), captions, ax, cmap="gray_r")
+
+
+def distortions(
+    dataset: Dataset, distortion: Distortion | None = None, most: int = 6, ax: Axes | None = None
+) -> Figure:
+    """Draw the first images, each followed by nine of the warps that training would see."""
+    images = _images(dataset, np.arange(len(dataset))[:most]).repeat(10, axis=0)
+    warped = (distortion or Distortion()).apply(images)
+    warped[::10] = images[::10]
+    return _sheet(warped, ["original", *[""] * 9] * (len(images) // 10), ax, cmap="gray_r")
 
 
 def mistakes(

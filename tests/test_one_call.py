@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -7,6 +8,7 @@ import pytest
 import fastnn
 from fastnn import data
 from fastnn.evaluation import evaluate
+from fastnn.importance import importances
 from fastnn.recipe import Recipe, train
 from tests.helpers import run_python
 from tests.messy import FORMS, homes
@@ -86,3 +88,24 @@ def test_naming_the_layers_gives_one_network():
 def test_importing_fastnn_loads_no_reader():
     code = "import sys, fastnn; print({'polars', 'fastnn.data'} & set(sys.modules))"
     assert run_python(code) == "set()"
+
+
+@pytest.mark.parametrize("form", ["CSV", "Polars", "pandas"])
+def test_names_are_never_taken_for_patterns(form, tmp_path):
+    odd = HOMES.rename({"town": "^t.*$", "area": "*", "sold": "^s$", "price": "^p$"})
+    model = fastnn.train(source := FORMS[form](odd, tmp_path), "^p$", effort=1)
+    assert importances(model, data.load_for(model, source))[0].column == "*"
+
+
+@pytest.mark.parametrize("hidden", [None, (8,)])
+def test_a_long_label_costs_only_its_own_length(hidden):
+    x = np.random.default_rng(0).normal(size=5000)
+    labels = ["a" * 20_000, "short"]
+    table = {"x": x, "label": [labels[int(value < 2)] for value in x]}
+    tracemalloc.start()
+    try:
+        model = fastnn.train(table, hidden=hidden, epochs=9, class_weight={labels[0]: 9})
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+    assert model.predict([[3.0], [0.0]]).tolist() == labels

@@ -95,7 +95,12 @@ def _predictions(model: files.Model, X: Any, exact: bool) -> dict[str, list[Any]
     if (labels := labels_of(model)) is not None and class_probabilities(model, X[:1]) is not None:
         return _classes(model, X, labels)
     predicted = model.predict(X).reshape(len(X), -1)
-    names = getattr(model, "target_names", None) or range(1, predicted.shape[1] + 1)
+    names = (
+        model.target_names
+        if isinstance(model, fastnn.TableModel)
+        else getattr(model.loss, "quantiles", ())
+    )
+    names = names or range(1, predicted.shape[1] + 1)
     keys = ["prediction"] if predicted.shape[1] == 1 else [f"prediction_{name}" for name in names]
     spreads = () if exact else read_notes(model.notes).target_spreads
     columns = list(predicted.T)

@@ -68,6 +68,13 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.X)
 
+    def __repr__(self) -> str:
+        shape = self.image_shape
+        inputs = (
+            f"images of {shape[0]}×{shape[1]}" if shape else f"rows of {self.X.shape[1]:,} inputs"
+        )
+        return f"<Dataset: {len(self):,} {inputs}, {self.task if len(self.y) else 'no targets'}>"
+
     def __sizeof__(self) -> int:
         # Dask sends a large argument to each worker once, and a small one with every task.
         size: int = self.X.nbytes if self.is_matrix else self.X.estimated_size()
@@ -190,7 +197,9 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
             else (target.numbers(), None)
         )
     if X.dtype.kind not in "buif":
-        raise DataError(f"the inputs must be numbers, not {X.dtype}")
+        raise DataError(
+            f"an array of inputs must hold numbers, not {X.dtype}; give other columns as a frame"
+        )
     if X.ndim == 0 or X.size == 0:
         raise DataError(f"there are no examples: the inputs have shape {X.shape}")
     flat = X.reshape(len(X), -1)
@@ -213,7 +222,7 @@ def counts_rows(values: NDArray[Any]) -> bool:
         return False
     if not len(values) - 1 <= float(values.max()) - float(values.min()) < 1.25 * len(values):
         return False
-    return not (values % 1).any() and len(np.unique(values)) == len(values)
+    return not (values % 1).any() and bool(np.diff(np.sort(values)).all())
 
 
 def is_one_hot(y: NDArray[Any]) -> bool:

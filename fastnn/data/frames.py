@@ -40,7 +40,7 @@ def kinds_of(frame: pl.DataFrame) -> dict[str, str]:
 
 def to_matrix(frame: pl.DataFrame) -> NDArray[Any]:
     """A number for each cell, which is the same wherever the cell's value is found again."""
-    return compact(frame.select(map(_numbers, frame.get_columns())).to_numpy())
+    return compact(np.column_stack([_numbers(column.alias("")) for column in frame.get_columns()]))
 
 
 def obstacles(frame: pl.DataFrame, rows: NDArray[np.intp]) -> list[str]:
@@ -65,7 +65,7 @@ def compact(values: NDArray[Any]) -> NDArray[Any]:
     return as_bytes
 
 
-def _numbers(values: pl.Series) -> pl.Series:
+def _numbers(values: pl.Series) -> NDArray[np.float64]:
     import polars as pl
 
     if values.dtype == pl.String and values.count():
@@ -77,4 +77,4 @@ def _numbers(values: pl.Series) -> pl.Series:
         values = values.dt.epoch("us")
     elif values.dtype == pl.Duration:
         values = values.dt.total_microseconds()
-    return values.to_physical().cast(pl.Float64)
+    return values.to_physical().cast(pl.Float64).to_numpy()

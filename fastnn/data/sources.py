@@ -108,7 +108,8 @@ def load_pair(X: Any, y: Any, **options: Any) -> Dataset:
     """Read inputs and their targets, given apart. `options` are those of `load`."""
     options |= {name: as_names(options.get(name)) for name in ("ignore", "keep", "categorical")}
     chosen = Options(**options)
-    if isinstance(X, str | os.PathLike | Mapping) or as_frame(X) is not None:
+    is_of_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
+    if isinstance(X, str | os.PathLike | Mapping) or is_of_records or as_frame(X) is not None:
         with naming(X):
             return _read_table(X, chosen, labelled=True, y=y)
     values = unmasked(y, "y")
