@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from fastnn import train
 from benchmarks.tables_data import Split, load
+from fastnn import train
 
 BATCH_ROWS = 10_000
 SINGLE_ROWS = 100

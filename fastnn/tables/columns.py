@@ -55,10 +55,10 @@ class Column:
             if kind == self.kind or (kind, self.kind) == ("boolean", "number"):
                 is_time = cells.dtype.kind in "mM"
                 return _seconds(cells) if is_time else np.require(cells, np.float64, "A")
-            try:
+            with suppress(TypeError):
                 cells = as_coded(cells)
-            except TypeError:  # reading them one by one finds the cell that cannot be hashed
-                cells = Coded(cells.tolist(), np.arange(len(cells)))
+        if not isinstance(cells, Coded):  # one by one, to find the cell that cannot be hashed
+            cells = Coded(cells.tolist(), np.arange(len(cells)))
         distinct, places = cells
         values = np.empty(len(distinct))
         for place, cell in enumerate(distinct):

@@ -10,9 +10,9 @@ _Floats = NDArray[np.float64]
 # A row that fewer of the examples use is rare: it starts nearer zero, and learns more slowly.
 _RARE = 0.01
 # How fast a knot moves on its own, and how fast the rises between knots change.
-_KNOT_RATE, _RISE_RATE = 0.04, 1.5
+_KNOT_RATE, _RISE_RATE = 0.02, 1.0
 # The sizes of a category's first vector and of a number's first waves, and the waves' frequency.
-_CATEGORY_SIZE, _WAVE_SIZE, _WAVE_FREQUENCY = 0.1, 0.42, 1.5
+_CATEGORY_SIZE, _WAVE_SIZE, _WAVE_FREQUENCY = 0.1, 0.25, 1.5
 
 
 class EmbeddingPrior:

@@ -12,6 +12,8 @@ DEFAULT_EFFORT = 3
 
 # From this many rows on, the steps make a fixed number of epochs. Fewer rows get more epochs.
 _MANY_ROWS = 15_000
+# Fewer rows than this are better served by more and narrower members, at the same cost.
+_FEW_ROWS = 2000
 # The fractions of the steps over which the rate rises from zero, and falls back to it.
 _RISE, _FALL = 0.03, 1 / 3
 
@@ -34,8 +36,8 @@ EFFORTS = {
     1: Effort(members=2, hidden=(96, 32), epochs=10, rounds=6, learning_rate=0.012, dropout=0),
     2: Effort(members=4, hidden=(96, 32), epochs=15, rounds=14, learning_rate=0.01),
     3: Effort(members=6, hidden=(128, 32), epochs=22, rounds=20),
-    4: Effort(members=12, hidden=(192, 64), epochs=30, rounds=24, width=8),
-    5: Effort(members=24, hidden=(256, 128), epochs=45, rounds=30, width=8, knots=256),
+    4: Effort(members=10, hidden=(192, 64), epochs=28, rounds=24),
+    5: Effort(members=16, hidden=(256, 96), epochs=36, rounds=28, width=8, knots=192),
 }
 
 
@@ -53,7 +55,7 @@ class Settings:
     round_ends: tuple[int, ...]
     learning_rate: float
     dropout: float
-    weight_decay: float = 0.05
+    weight_decay: float
 
     @property
     def averaging(self) -> float:
@@ -79,8 +81,12 @@ def settings_for(effort: Effort, rows: int, epochs: int | None, batch_size: int 
     else:
         ends = np.arange(1, 1 + whole_number("epochs", epochs)) * rows / batch_size
     round_ends = tuple(np.unique(np.ceil(ends).astype(np.int64)).tolist())
+    members, hidden = effort.members, effort.hidden
+    if rows < _FEW_ROWS:
+        members, hidden = members * 5 // 3, (hidden[0] // 2, *hidden[1:])
+    weight_decay = 0.05 * min(max(math.sqrt(_MANY_ROWS / rows), 1), 5)
     return Settings(
-        effort.members, effort.hidden, batch_size, round_ends, effort.learning_rate, effort.dropout
+        members, hidden, batch_size, round_ends, effort.learning_rate, effort.dropout, weight_decay
     )
 
 

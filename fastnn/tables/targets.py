@@ -17,7 +17,7 @@ from fastnn.tables.columns import is_missing, kind_of
 
 TASKS = ("classification", "regression")
 # NumPy's text is as wide as its longest entry, so longer labels are kept as objects.
-_LONGEST_FIXED_LABEL = 64
+_LONGEST_FIXED_LABEL = 24
 
 
 @dataclass(frozen=True, eq=False)

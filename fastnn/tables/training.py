@@ -85,8 +85,6 @@ def fit(
         Replace what `effort` and the table's size would choose.
     """
     level, table = effort_of(effort), as_table(X)
-    if hidden is not None:
-        level = replace(level, members=1, hidden=tuple(hidden))
     if n_threads is not None:
         whole_number("n_threads", n_threads, most=MAX_THREADS)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, least=0))
@@ -94,6 +92,8 @@ def fit(
         raise ValueError(f"training needs at least 2 rows, but the table has {table.rows}")
     target = read_target(y, task, table.rows, sample_weight, class_weight)
     settings = settings_for(level, table.rows, epochs, batch_size)
+    if hidden is not None:
+        settings = replace(settings, members=1, hidden=tuple(hidden))
     given = {"learning_rate": learning_rate, "dropout": dropout, "weight_decay": weight_decay}
     for name, value in given.items():
         if value is not None:
