@@ -9,6 +9,7 @@ from fastnn.course.perceptron import Perceptron
 from fastnn.loading import load
 from fastnn.mlp import MLP
 from fastnn.mlp.distortion import Distortion
+from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.history import History
 from fastnn.mlp.losses import Huber, Quantile
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
@@ -28,6 +29,7 @@ __all__ = [
     "Distortion",
     "DivergenceError",
     "EarlyStopping",
+    "FrozenMLP",
     "History",
     "Huber",
     "NeuronGraph",

@@ -1,12 +1,13 @@
 """How good a model's predictions are, and where they go wrong."""
 
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn import MLP, Quantile, TableModel
+from fastnn import MLP, FrozenMLP, Quantile, TableModel
 from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn._utils.text import amount
@@ -224,8 +225,10 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
         raise ValueError("the set has no examples with targets to compare with")
     # The targets' type says little here: classes may come as floats, and prices as integers.
     is_regression = dataset.is_regression
-    if isinstance(model, MLP):
-        dataset = dataset.with_columns(model.columns).as_numbers()
+    names = getattr(model, "columns", getattr(model, "feature_names_in_", None))
+    dataset = dataset.with_columns(None if names is None else tuple(names))
+    if isinstance(model, MLP | FrozenMLP):
+        dataset = dataset.as_numbers()
         is_regression = model.labels is None and not _gives_probabilities(model)
         if isinstance(model.loss, Quantile):
             return Regression(dataset.y, _medians(model.loss, model.predict(dataset.X)))
@@ -241,17 +244,22 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
 
 
 def inputs_for(model: Predictor, dataset: Dataset) -> Any:
-    return dataset.table if isinstance(model, TableModel) else dataset.X
+    if isinstance(model, TableModel):
+        return dataset.table
+    # An estimator that learnt from a frame expects one, and a pipeline may need it.
+    if hasattr(model, "feature_names_in_") and dataset.columns and find_spec("pandas"):
+        import pandas
+
+        return pandas.DataFrame({column.name: column.to_numpy() for column in dataset.table})
+    return dataset.X
 
 
 def class_probabilities(model: Predictor, X: Any) -> NDArray[Any] | None:
     """A column for each of the model's labels, or None if it gives no probabilities."""
-    if isinstance(model, TableModel) and model.labels is not None:
-        return np.asarray(model.predict_proba(X))
-    if not isinstance(model, MLP) or model.labels is None or not _gives_probabilities(model):
+    if not isinstance(model, MLP | FrozenMLP | TableModel) or model.labels is None:
         return None
-    outputs = model.forward(X)
-    return np.hstack([1 - outputs, outputs]) if model.sizes[-1] == 1 else outputs
+    has_some = isinstance(model, TableModel) or _gives_probabilities(model)
+    return np.asarray(model.predict_proba(X)) if has_some else None
 
 
 def labels_of(model: Predictor) -> NDArray[Any] | None:
@@ -279,7 +287,7 @@ def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
     return result
 
 
-def _gives_probabilities(model: MLP) -> bool:
+def _gives_probabilities(model: MLP | FrozenMLP) -> bool:
     return str(model.loss).endswith("cross_entropy")
 
 

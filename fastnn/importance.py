@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastnn import MLP, TableModel
+from fastnn import MLP, FrozenMLP, TableModel
 from fastnn.data import Dataset
 from fastnn.evaluation import evaluate
 
@@ -22,7 +22,9 @@ class Importance(NamedTuple):
     measure: str
 
 
-def importances(model: MLP | TableModel, dataset: Dataset, seed: int = 0) -> list[Importance]:
+def importances(
+    model: MLP | FrozenMLP | TableModel, dataset: Dataset, seed: int = 0
+) -> list[Importance]:
     """Permutation importance of each source column, largest first, on up to 2,000 rows.
 
     A small set is shuffled several times. Columns that stand in for each other share their credit.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from string import Template
 from typing import TYPE_CHECKING
 
-from fastnn import MLP, TableModel, plots, summaries
+from fastnn import MLP, FrozenMLP, TableModel, plots, summaries
 from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
 from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression, Result
@@ -50,7 +50,7 @@ $sections
 
 def write_report(
     path: str | os.PathLike[str],
-    model: MLP | TableModel,
+    model: MLP | FrozenMLP | TableModel,
     dataset: Dataset,
     result: Result,
     *,
@@ -104,16 +104,16 @@ def _results(
         yield _table(summaries.mistakes(result, dataset), suffix)
 
 
-def _about(model: MLP | TableModel, dataset: Dataset) -> Iterator[str]:
+def _about(model: MLP | FrozenMLP | TableModel, dataset: Dataset) -> Iterator[str]:
     if are_informative(dataset):
         yield _picture("Importance", plots.importance(importances(model, dataset)))
     notes = read_notes(model.notes)
     if notes.history:
         smoothed = notes.recipe.get("label_smoothing")
         title = "Learning curves" + bool(smoothed) * " (label smoothing adds to the training loss)"
-        unit = "epoch" if isinstance(model, MLP) else "round"
+        unit = "round" if isinstance(model, TableModel) else "epoch"
         yield _picture(title, plots.learning_curves(notes.history, unit=unit))
-    if isinstance(model, MLP) and model.image_shape:
+    if not isinstance(model, TableModel) and model.image_shape:
         yield _picture("First-layer weights: red is positive, blue negative", plots.weights(model))
     yield _table(summaries.properties("Model", summaries.facts(model)))
 

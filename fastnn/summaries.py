@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from fastnn import MLP, TableModel
+from fastnn import MLP, FrozenMLP, TableModel
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.text import amount, decimals_for
 from fastnn.data import Dataset
@@ -155,7 +155,7 @@ def mistakes(
     return Table(_counted("Mistakes", len(rows), len(result.mistakes)), header, rows, 3)
 
 
-def facts(model: MLP | TableModel) -> dict[str, Any]:
+def facts(model: MLP | FrozenMLP | TableModel) -> dict[str, Any]:
     """What a model is, as plain values for JSON."""
     labels = None if model.labels is None else model.labels.tolist()
     if isinstance(model, TableModel):
@@ -176,6 +176,7 @@ def facts(model: MLP | TableModel) -> dict[str, Any]:
         "loss": str(model.loss),
         "parameters": sum(array.size for array in (*model.weights, *model.biases)),
         "dtype": model.dtype.name,
+        "frozen_in": model.precision if isinstance(model, FrozenMLP) else None,
         "scales_inputs": model.input_scaling is not None,
         "image_shape": model.image_shape,
         "columns": model.columns,

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,7 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import fastnn
 from fastnn import data
-from fastnn.data.outliers import tamed
+from fastnn.data.outliers import wild_rows
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, train
 
@@ -23,7 +24,8 @@ def test_defaults_learn_a_small_unscaled_table_and_the_file_takes_raw_data(tmp_p
 def test_defaults_match_a_linear_fit_on_noisy_regression():
     X, y = load_diabetes(return_X_y=True, scaled=False)
     splits = data.split(data.from_arrays(X, y))
-    line = np.linalg.lstsq(np.c_[splits.train.X, np.ones(len(splits.train))], splits.train.y)[0]
+    with_ones = np.c_[splits.train.X, np.ones(len(splits.train))]
+    line = np.linalg.lstsq(with_ones, splits.train.y, rcond=None)[0]
     linear_rmse = np.mean((splits.test.X @ line[:-1] + line[-1] - splits.test.y) ** 2) ** 0.5
     assert evaluate(train(splits).model, splits.test).rmse < 1.1 * linear_rmse
 
@@ -66,14 +68,28 @@ def test_one_wild_input_or_target_does_not_ruin_the_model(where, column, hidden)
     splits = data.split(data.from_arrays(X, X[:, 0] + X[:, 1]))
     spoilt = getattr(splits, where)
     (spoilt.y if column == 2 else spoilt.X[:, column])[3] = -999_999
-    assert evaluate(train(splits, Recipe(hidden, epochs=20)).model, splits.test).r2 > 0.97
+    named = f"left out .* index {spoilt.rows[3]}$"
+    with pytest.warns(UserWarning, match=named) if hidden else nullcontext():
+        trained = train(splits, Recipe(hidden, epochs=20))
+    assert evaluate(trained.model, splits.test).r2 > 0.97
+    if hidden or column == 2:  # A table's model is validated on wild inputs too.
+        assert trained.score > 0.97
     assert min(spoilt.X.min(), spoilt.y.min()) == -999_999
 
 
 def test_a_long_tail_and_a_rare_flag_are_not_wild():
     random = np.random.default_rng(0)
     X = np.c_[random.lognormal(0, 2, 5000), 1e6 * (random.random(5000) < 0.01)]
-    assert tamed(X) is X
+    assert not wild_rows(X).any()
+
+
+def test_rare_large_values_are_learnt():
+    random = np.random.default_rng(0)
+    noise, is_accident = random.normal(size=2000), random.random(2000) < 0.04
+    splits = data.split(
+        data.from_arrays(np.c_[noise, 500 * is_accident + noise], 1000 * is_accident + noise)
+    )
+    assert evaluate(train(splits, Recipe(epochs=20)).model, splits.test).r2 > 0.99
 
 
 def test_distortion_has_its_own_defaults_and_changes_what_is_learnt():

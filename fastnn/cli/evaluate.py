@@ -35,6 +35,7 @@ _MOST_MATRIX_COLUMNS = 15
 )
 @files.file_options
 @click.option("--all-rows", is_flag=True, help="Include rows that the model was trained on.")
+@files.precision_option
 @files.divide_option
 @files.json_option
 def test(
@@ -44,6 +45,7 @@ def test(
     percent: bool,
     threshold: float,
     all_rows: bool,
+    precision: str | None,
     divide_by: float | None,
     as_json: bool,
     **reading: Any,
@@ -56,7 +58,7 @@ def test(
     model = files.load_model(model_path, divide_by)
     dataset = data.load_for(model, source, **reading)
     files.note_unlabelled(dataset)
-    files.match_images(model, model_path, dataset)
+    model = files.match_images(model, model_path, dataset)
     held_out = False
     if not all_rows:
         try:
@@ -65,6 +67,7 @@ def test(
             raise data.DataError(f"{source}: {error}; pass --all-rows to score every row") from None
     if model.labels is not None:
         files.check_labels(dataset, model.labels)
+    model = files.in_precision(model, precision, dataset.X)
     result = evaluate(model, dataset)
     if not isinstance(result, Classification):
         files.refuse_options("a regression", "percent", "threshold")

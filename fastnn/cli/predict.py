@@ -1,4 +1,4 @@
-"""`fastnn predict` and `fastnn export`: putting a model to use."""
+"""`fastnn predict`, `freeze` and `export`: putting a model to use."""
 
 import sys
 from pathlib import Path
@@ -14,6 +14,7 @@ from fastnn._utils.text import decimals_for
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
 from fastnn.evaluation import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
+from fastnn.mlp.frozen import PRECISIONS
 from fastnn.notes import read_notes
 
 _MOST_OUTPUTS = 2**22
@@ -24,12 +25,14 @@ _MOST_OUTPUTS = 2**22
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
 @files.file_options
+@files.precision_option
 @files.divide_option
 @files.json_option
 def predict(
     model_path: Path,
     sources: tuple[str, ...],
     output: Path | None,
+    precision: str | None,
     divide_by: float | None,
     as_json: bool,
     **reading: Any,
@@ -44,13 +47,17 @@ def predict(
     model = files.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
         files.refuse_options("pictures", *reading)
-        X = _read_pictures(model, model_path, sources)
+        if isinstance(model, fastnn.TableModel) or (shape := files.image_shape(model)) is None:
+            raise ValueError("this model was trained on a table, so it cannot read pictures")
+        X = _read_pictures(model, shape, sources)
+        model = files.in_precision(files.expect_bytes(model, model_path), precision, X)
         columns = {"file": list(sources)} | _predictions(model, X, exact=as_json)
     elif len(sources) > 1:
         raise click.UsageError("give one table, or any number of pictures")
     else:
         dataset = data.load_for(model, sources[0], labelled=False, **reading)
-        files.match_images(model, model_path, dataset)
+        model = files.match_images(model, model_path, dataset)
+        model = files.in_precision(model, precision, dataset.X)
         results = _predictions(model, inputs_for(model, dataset), exact=as_json)
         carried = {
             name + "_" * (name in results): cells for name, cells in dataset.identifiers.items()
@@ -63,6 +70,35 @@ def predict(
         summaries.write_csv(sys.stdout, list(columns), rows)
     else:
         summaries.save_csv(output, list(columns), rows)
+
+
+@click.command(cls=files.Command, short_help="Save a copy that is smaller and predicts faster.")
+@files.model_argument
+@click.argument("output", type=files.OUTPUT, required=False)
+@click.option("--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True)
+@click.option("--calibration", metavar="DATA", help="Typical rows, which int8 needs.")
+@files.divide_option
+def freeze(
+    model_path: Path,
+    output: Path | None,
+    precision: str,
+    calibration: str | None,
+    divide_by: float | None,
+) -> None:
+    """Save MODEL as OUTPUT, frozen: it can only predict, with weights of the given precision."""
+    if precision != "int8":
+        files.refuse_options(precision, "calibration")
+    elif calibration is None:
+        raise click.UsageError("int8 needs typical rows: pass --calibration DATA")
+    output = output or files.unused_path(model_path, f"-{precision}{files.MODEL_SUFFIX}")
+    files.check_output(output, "a model", model_path, calibration)
+    model, X = files.load_model(model_path, divide_by), None
+    if calibration is not None:
+        dataset = data.load_for(model, calibration, labelled=False, training=True)
+        model = files.match_images(model, model_path, dataset)
+        X = dataset.X
+    files.in_precision(model, precision, X).save(output)
+    terminal.say(f"Saved {output}")
 
 
 @click.command(cls=files.Command, short_help="Export a model to ONNX.")
@@ -80,10 +116,9 @@ def export(model_path: Path, output: Path | None) -> None:
     terminal.say(f"Saved {output}")
 
 
-def _read_pictures(model: files.Model, model_path: Path, paths: tuple[str, ...]) -> NDArray[Any]:
-    if isinstance(model, fastnn.TableModel) or (shape := files.image_shape(model)) is None:
-        raise ValueError("this model was trained on a table, so it cannot read pictures")
-    files.expect_bytes(model, model_path)
+def _read_pictures(
+    model: files.Network, shape: tuple[int, int], paths: tuple[str, ...]
+) -> NDArray[Any]:
     notes = read_notes(model.notes)
     fill = notes.picture_fill or pictures.MNIST_FILL
     ink = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])

@@ -28,6 +28,8 @@ def show(
     source: str, index: int, distort: bool, picture: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Describe DATA or a MODEL, or draw a PICTURE of a digit as `predict` will see it."""
+    if as_json and not picture:
+        files.refuse_options("--json without --picture", "distort", "index")
     files.check_output(picture, "a picture", source)
     if Path(source).suffix.lower() in pictures.SUFFIXES:
         files.refuse_options("a picture", "index", "distort", *reading)
@@ -48,7 +50,10 @@ def info(as_json: bool) -> None:
     if as_json:
         terminal.print_json(fastnn.build_info())
         return
-    for name, value in summaries.properties("", dict(fastnn.build_info())).rows:
+    facts = {
+        name: "none" if value in ([], ()) else value for name, value in fastnn.build_info().items()
+    }
+    for name, value in summaries.properties("", facts).rows:
         terminal.say(f"{name:18}{value}")
 
 
@@ -60,7 +65,7 @@ def _show_model(model: files.Model, picture: Path | None, as_json: bool) -> None
             raise click.UsageError(
                 "a table's model has no picture; `test --report` draws what it learnt"
             )
-        model.image_shape = files.image_shape(model)
+        model = files.described(model, image_shape=files.image_shape(model))
         plots.save(plots.weights(model), picture)
     facts, recipe = summaries.facts(model), read_notes(model.notes).recipe or None
     if as_json:

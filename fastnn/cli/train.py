@@ -34,6 +34,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "batch-size": {"type": _COUNT},
     "epochs": {"type": _COUNT},
     "optimizer": {"type": click.Choice(recipe.OPTIMIZERS, case_sensitive=False)},
+    "precision": {"type": click.Choice(["float32", "bfloat16"]), "help": "Of the products."},
     "dropout": {"type": _SHARE},
     "weight-decay": {"type": click.FloatRange(0)},
     "label-smoothing": {"type": _SHARE},
@@ -72,7 +73,7 @@ def train(**options: Any) -> None:
     Settings that are not given are chosen from the data.
     """
     job = _Job(options, compares=options["restarts"] > 1)
-    choices = {name: [value] for name, value in job.settings.items() if value is not None}
+    choices = {name: [value] for name, value in job.settings.items()}
     recipes = search.grid(job.base, **choices, seed=job.seeds)
     if len(recipes) > 1:
         job.compare(recipes, table_path=None)
@@ -94,7 +95,7 @@ def sweep(table: Path | None, **options: Any) -> None:
     """
     files.check_output(table, "CSV", options["source"], options["test_data"], options["output"])
     job = _Job(options, compares=True)
-    choices = {name: values for name, values in job.settings.items() if values}
+    choices = job.settings
     if len(job.seeds) == 1 and all(len(values) == 1 for values in choices.values()):
         [fixed] = search.grid(Recipe(), **choices)
         is_network = fixed.hidden is not None or fixed.is_one_network(job.splits.train)
@@ -113,7 +114,9 @@ class _Job:
         self.base = Recipe(distort=options["distort"])
         self.seeds = range(options["seed"], options["seed"] + options["restarts"])
         names = [name.replace("-", "_") for name in _SETTINGS]
-        self.settings = {name: options[name] for name in names}
+        # An option that may be repeated is () if absent, which for any other is `--hidden none`.
+        absent = () if isinstance(options["epochs"], tuple) else None
+        self.settings = {name: options[name] for name in names if options[name] != absent}
         files.check_output(self._model_path(), "a model", self.source, options["test_data"])
         reading = {name: options[name] for name in files.READING}
         loaded = data.load(self.source, test=options["test_data"], **reading)

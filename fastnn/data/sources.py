@@ -1,6 +1,7 @@
 """One way in for every kind of source: a name, a folder, or a file."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,7 @@ from fastnn.data.dataset import (
 )
 from fastnn.data.options import Names, Options, Wanted, as_names
 from fastnn.data.targets import Task
-from fastnn.mlp import MLP
+from fastnn.mlp.predictor import Predictor
 from fastnn.notes import read_notes
 from fastnn.tables import TableModel
 
@@ -149,6 +150,11 @@ def from_arrays(
         Columns to use although they only count the rows: names, or numbers from 1.
     """
     dataset = without_counters(wrap(X, y)).keeping(keep)
+    if dataset.unused:
+        names = ", ".join(map(repr, dataset.left_out))
+        warnings.warn(
+            f"a column that only counts the rows is not used: {names}; see keep=", stacklevel=2
+        )
     if task is not None:
         return replace(dataset, y=targets.for_task(dataset.y, task))
     if dataset.y.dtype.kind in "ui":
@@ -157,7 +163,7 @@ def from_arrays(
 
 
 def load_for(
-    model: MLP | TableModel,
+    model: Predictor | TableModel,
     source: Any,
     *,
     labelled: bool = True,
@@ -165,6 +171,7 @@ def load_for(
     header: bool | None = None,
     day_first: bool | None = None,
     sheet: str | None = None,
+    training: bool = False,
 ) -> Dataset:
     """Read examples for a trained model: the source's test set if it has one, else all of it.
 
@@ -178,6 +185,8 @@ def load_for(
         The target column, if its name is not the one that the model was trained with.
     header, day_first, sheet
         As in `load`.
+    training : bool
+        Read the source's training set, if it has one, and not its test set.
     """
     wanted = _wanted_by(model)
     if names := as_names(target):
@@ -187,12 +196,12 @@ def load_for(
             )
         wanted = wanted._replace(targets=names)
     options = Options(header=header, day_first=day_first, sheet=sheet)
-    dataset = _load_like(source, wanted, options, labelled)
+    dataset = _load_like(source, wanted, options, labelled, "train" if training else None)
     with naming(source):
         return dataset if isinstance(model, TableModel) else dataset.as_numbers()
 
 
-def _wanted_by(model: MLP | TableModel) -> Wanted:
+def _wanted_by(model: Predictor | TableModel) -> Wanted:
     notes = read_notes(getattr(model, "notes", {}))
     if isinstance(model, TableModel):
         kinds = None if notes.n_unnamed_inputs else dict(model.kinds)
@@ -230,7 +239,7 @@ def _load_like(
 
             dataset = read_table_like(source, wanted, options, labelled)
         else:
-            dataset = parts[part or _part_meant(source, parts)]()
+            dataset = parts[part if part and part in parts else _part_meant(source, parts)]()
         if dataset.X.shape[1] != wanted.n_inputs:
             raise DataError(f"its examples have {dataset.X.shape[1]} inputs, not {wanted.n_inputs}")
         if wanted.kinds is not None and parts is not None:

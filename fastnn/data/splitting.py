@@ -46,8 +46,10 @@ class Splits:
         pool, own_test = (part and part.with_columns(columns) for part in self.source)
         assert pool is not None
         testing = np.flatnonzero(np.isin(pool.rows, [] if own_test else self.test.rows))
-        hashes = copies.row_hashes(pool.codes, pool.codes.dtype)
-        return held_out.record(pool, hashes, testing, own_test, copies.are_few_cases(pool, hashes))
+        hashes, dtype = copies.hashed(pool.codes)
+        return held_out.record(
+            pool, hashes, dtype, testing, own_test, copies.are_few_cases(pool, hashes)
+        )
 
     def __repr__(self) -> str:
         return (
@@ -84,7 +86,7 @@ def split(
             f"{len(pool):,} examples{classes} are too few to hold out {n_validation:,} for "
             f"validation and {n_test:,} for testing"
         )
-    hashes = copies.row_hashes(pool.codes, pool.codes.dtype, pool.unused)
+    hashes, dtype = copies.hashed(pool.codes, pool.unused)
     few = copies.are_few_cases(pool, hashes)
     ends = [n_test, n_test + n_validation]
     if not few and len(copies.distinct(hashes)) < len(pool):
@@ -94,19 +96,21 @@ def split(
         test_set, n_copies = pool.take(testing), 0
     else:
         own_test = own_test.with_columns(pool.columns)
-        test_set = _checked_test_set(own_test, pool, hashes, few)
+        test_set = _checked_test_set(own_test, pool, hashes, dtype, few)
         n_copies = len(own_test) - len(test_set)
-    record = held_out.record(pool, hashes, testing, own_test, few)
+    record = held_out.record(pool, hashes, dtype, testing, own_test, few)
     source = Data(pool, own_test) if pool.columns and not pool.image_shape else None
     return Splits(pool.take(training), pool.take(validating), test_set, record, n_copies, source)
 
 
-def _checked_test_set(test: Dataset, pool: Dataset, hashes: copies.Hashes, few: bool) -> Dataset:
+def _checked_test_set(
+    test: Dataset, pool: Dataset, hashes: copies.Hashes, dtype: str, few: bool
+) -> Dataset:
     if test.X.shape[1] != pool.X.shape[1]:
         raise DataError(f"the test set has {test.X.shape[1]} inputs, not {pool.X.shape[1]}")
     if not pool.is_regression:
         unknown_labels(test.y, encode(pool.y)[0])
-    found = copies.row_hashes(test.codes, pool.codes.dtype, pool.unused)
+    found = copies.row_hashes(test.codes, dtype, pool.unused)
     is_new = np.ones(len(test), bool) if few else ~np.isin(found, hashes)
     if found.sum() == hashes.sum() or not is_new.any():
         raise DataError("the test set holds the very examples of the training set")

@@ -10,6 +10,7 @@ from fastnn._utils.atomic import atomic_path
 from fastnn.export.onnx_graph import INPUT, LABELS, OUTPUT, Graph, add_activation
 from fastnn.export.onnx_table import table_graph
 from fastnn.mlp import MLP
+from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.scaling import Scaling
 from fastnn.tables import TableModel
 
@@ -17,7 +18,7 @@ from fastnn.tables import TableModel
 MAX_WEIGHT_BYTES = 2 * 10**9
 
 
-def export_onnx(model: MLP | TableModel, path: str | os.PathLike[str]) -> None:
+def export_onnx(model: MLP | FrozenMLP | TableModel, path: str | os.PathLike[str]) -> None:
     """Write `model` as an ONNX file, atomically, with its scaling and its labels.
 
     The graph takes `inputs`, any number of unscaled rows: in the model's dtype, or in float64 if
@@ -26,7 +27,8 @@ def export_onnx(model: MLP | TableModel, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : MLP or TableModel
+    model : MLP, FrozenMLP or TableModel
+        A frozen model is exported in float32, with the weights that its own stand for.
     path : str or path-like
 
     Raises
@@ -36,24 +38,24 @@ def export_onnx(model: MLP | TableModel, path: str | os.PathLike[str]) -> None:
     ValueError
         If the weights take more than 2 GB, which ONNX cannot hold in one file.
     """
-    if not isinstance(model, MLP | TableModel):
+    if not isinstance(model, MLP | FrozenMLP | TableModel):
         hint = ": pass its `mlp_`" if hasattr(type(model), "mlp_") else ""
         hint = ": pass its `model_`" if hasattr(model, "model_") else hint
         raise TypeError(
-            f"only a fastnn.MLP or TableModel can be exported, not a {type(model).__name__}{hint}"
+            f"only a model of fastnn can be exported, not a {type(model).__name__}{hint}"
         )
-    networks = [model] if isinstance(model, MLP) else model.members
-    for network in networks:
-        network._require_finite("export")
+    if isinstance(model, MLP):
+        model._require_finite("export")
+    networks = model.members if isinstance(model, TableModel) else [model]
     if sum(a.nbytes for n in networks for a in [*n.weights, *n.biases]) > MAX_WEIGHT_BYTES:
         raise ValueError("cannot export the model: an ONNX file holds at most 2 GB of weights")
-    graph, facts = _network_graph(model) if isinstance(model, MLP) else table_graph(model)
+    graph, facts = table_graph(model) if isinstance(model, TableModel) else _network_graph(model)
     content = graph.serialize({key: json.dumps(value) for key, value in facts.items() if value})
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
 
 
-def _network_graph(model: MLP) -> tuple[Graph, dict[str, Any]]:
+def _network_graph(model: MLP | FrozenMLP) -> tuple[Graph, dict[str, Any]]:
     """The graph, and the facts for its metadata."""
     graph = Graph(model.dtype)
     logits = _add_layers(graph, model, _add_inputs(graph, model))
@@ -68,7 +70,7 @@ def _unscaled_dtype(graph: Graph, scaling: Scaling | None) -> np.dtype[Any]:
     return np.dtype(np.float64) if scaling and scaling.needs_float64 else graph.dtype
 
 
-def _add_inputs(graph: Graph, model: MLP) -> str:
+def _add_inputs(graph: Graph, model: MLP | FrozenMLP) -> str:
     """Declare the inputs, and return them scaled."""
     scaling, X = model.input_scaling, INPUT
     dtype = _unscaled_dtype(graph, scaling)
@@ -84,7 +86,7 @@ def _add_inputs(graph: Graph, model: MLP) -> str:
     return graph.cast(X, dtype, graph.dtype)
 
 
-def _add_outputs(graph: Graph, model: MLP, outputs: str) -> None:
+def _add_outputs(graph: Graph, model: MLP | FrozenMLP, outputs: str) -> None:
     scaling = model.target_scaling if model.labels is None else None
     dtype = _unscaled_dtype(graph, scaling)
     if scaling is not None:
@@ -94,7 +96,7 @@ def _add_outputs(graph: Graph, model: MLP, outputs: str) -> None:
     graph.give(OUTPUT, outputs, dtype, model.sizes[-1])
 
 
-def _add_layers(graph: Graph, model: MLP, X: str) -> str:
+def _add_layers(graph: Graph, model: MLP | FrozenMLP, X: str) -> str:
     """Add every layer, and return the last one's sums."""
     activations = [*model.activations, "identity"]
     for weights, biases, activation in zip(model.weights, model.biases, activations, strict=True):
@@ -103,7 +105,7 @@ def _add_layers(graph: Graph, model: MLP, X: str) -> str:
     return X
 
 
-def _add_labels(graph: Graph, model: MLP, logits: str) -> None:
+def _add_labels(graph: Graph, model: MLP | FrozenMLP, logits: str) -> None:
     """Decide from the sums, as `predict` does: outputs that saturate would tie."""
     labels, width = model.labels, model.sizes[-1]
     if model.loss == "binary_cross_entropy" and (width == 1 or labels is None):

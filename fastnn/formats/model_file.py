@@ -26,6 +26,8 @@ SCALINGS = ("input_scaling", "target_scaling")
 
 _KEY = "fastnn"
 _CHECKSUM = "checksum"
+# NumPy has no bfloat16, so its bits are stored as integers.
+_FROZEN_TYPES = {"float32": "F32", "bfloat16": "U16", "int8": "I8"}
 _TENSOR_TYPES = {"float32": "F32", "float64": "F64"}
 # What a damaged description raises on its way through JSON, NumPy and the model's own checks.
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
@@ -49,6 +51,7 @@ def write(path: _Path, record: ModelRecord) -> None:
     """Save a record atomically, refusing a description that `read` would refuse."""
     from safetensors import SafetensorError, numpy
 
+    # Version 2 adds kinds of model. An MLP needs none of that, so earlier releases may open it.
     description = {"version": 2 if "kind" in record.description else 1} | record.description
     text = json.dumps(description, separators=(",", ":"), default=_plain)
     _check_description(json.loads(text))
@@ -141,6 +144,8 @@ def _check_description(description: dict[str, Any]) -> None:
     """Check what the model itself does not, or only after it has been allocated."""
     if description.get("kind") == "table":
         return table_file.check_description(description)
+    if description.get("kind") not in (None, "frozen"):
+        raise ValueError(f"it is of the unknown kind {description['kind']!r}: upgrade fastnn")
     limits.check_sizes(description["sizes"])
     if (labels := description["labels"]) is not None:
         dtype = np.dtype(labels["dtype"])
@@ -164,12 +169,18 @@ def _expected_tensors(
     if description.get("kind") == "table":
         return {_CHECKSUM: ("U32", [[]]), **table_file.expected_tensors(description)}
     sizes, real = description["sizes"], _TENSOR_TYPES[description["dtype"]]
+    is_frozen = description.get("kind") == "frozen"
+    stored = _FROZEN_TYPES[description["precision"]] if is_frozen else real
     n_moments = description["training"]["moments"] if description["training"] else 0
     if n_moments not in (0, 1, 2):
         raise ValueError("an optimiser has at most two moments")
     expected: dict[str, tuple[str, list[list[int]]]] = {_CHECKSUM: ("U32", [[]])}
     for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
-        expected[f"weights.{layer}"] = real, [[fan_in, fan_out]]
+        expected[f"weights.{layer}"] = stored, [[fan_in, fan_out]]
+        if stored == "I8":
+            expected[f"scales.{layer}"] = real, [[fan_out]]
+            if f"input_factors.{layer}" in present:
+                expected[f"input_factors.{layer}"] = real, [[fan_in]]
         expected[f"biases.{layer}"] = real, [[fan_out]]
         for order in range(n_moments):
             expected[f"moments.{order}.{layer}"] = real, [[1 + fan_in, fan_out]]

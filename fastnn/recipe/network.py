@@ -15,7 +15,7 @@ from fastnn import (
     Scaling,
 )
 from fastnn.data import DataError, Dataset, Splits
-from fastnn.data.outliers import tamed
+from fastnn.data.outliers import without_wild_rows
 from fastnn.data.targets import encode
 from fastnn.recipe.settings import Recipe
 
@@ -34,6 +34,7 @@ def train_network(
         raise DataError("only a table's model takes several targets here; MLP.fit takes them too")
     examples = _prepared(splits.train, splits.train)
     validation = _prepared(splits.validation, splits.train)
+    examples, validation = without_wild_rows(examples, validation)
     rate, epochs = recipe.learning_rate, recipe.epochs
     assert rate is not None
     assert epochs is not None
@@ -62,6 +63,7 @@ def train_network(
         schedule="cosine",
         class_weight=class_weight,
         distortion=Distortion() if recipe.distort else None,
+        precision=recipe.precision,
         early_stopping=EarlyStopping(patience=None),
         callback=on_epoch,
         **recipe.given(("dropout", "weight_decay", "label_smoothing")),
@@ -73,15 +75,7 @@ def train_network(
 
 
 def _prepared(dataset: Dataset, train: Dataset) -> Dataset:
-    """The examples as numbers, with wild values drawn in."""
-    dataset = without_unused(dataset.with_columns(train.columns).as_numbers(), train)
-    return tamed_targets(dataset if train.image_shape else replace(dataset, X=tamed(dataset.X)))
-
-
-def tamed_targets(dataset: Dataset) -> Dataset:
-    if not dataset.is_regression:
-        return dataset
-    return replace(dataset, y=tamed(dataset.y.reshape(len(dataset), -1)).reshape(dataset.y.shape))
+    return without_unused(dataset.with_columns(train.columns).as_numbers(), train)
 
 
 def without_unused(dataset: Dataset, train: Dataset) -> Dataset:

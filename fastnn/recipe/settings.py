@@ -38,7 +38,7 @@ class Recipe:
     """How to build and train a model. Whatever is `None` is chosen from the training set.
 
     A table gets a `TableModel`. Images get one `MLP`, and so does a table of plain numbers if
-    `hidden`, `activation`, `optimizer` or `label_smoothing` is given.
+    `hidden`, `activation`, `optimizer`, `label_smoothing` or a lower `precision` is given.
 
     Attributes
     ----------
@@ -56,6 +56,8 @@ class Recipe:
         Decides the initial weights, the order of the examples and the dropout.
     distort : bool
         For images: warp each anew whenever it is drawn, with `fastnn.Distortion()`.
+    precision : {"float32", "bfloat16"}
+        As in `MLP.fit`.
     effort : int
         For a `TableModel`: from 1, the fastest, to 5, the most accurate.
     class_weight : "balanced" or mapping from label to weight
@@ -72,6 +74,7 @@ class Recipe:
     label_smoothing: float | None = None
     seed: int = 0
     distort: bool = False
+    precision: str = "float32"
     effort: int | None = None
     class_weight: ClassWeight = field(default=None, hash=False)
 
@@ -83,9 +86,12 @@ class Recipe:
 
     def is_one_network(self, train: Dataset) -> bool:
         """Whether the training set `train` gets one `MLP`, and not a `TableModel`."""
-        if name := next(iter(self.given(_NETWORK_ONLY)), self.distort and "distort"):
+        asked = {"distort": self.distort, "precision": self.precision != "float32"}
+        if names := [*self.given(_NETWORK_ONLY), *(name for name in asked if asked[name])]:
             if self.effort is not None:
-                raise ValueError(f"{name} is a setting of one MLP, and effort of a table's model")
+                raise ValueError(
+                    f"{names[0]} is a setting of one MLP, and effort of a table's model"
+                )
             return True
         if self.effort is not None or train.y.ndim > 1:
             return False

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn import (
     DivergenceError,
@@ -14,10 +15,11 @@ from fastnn import (
 )
 from fastnn._utils.pickling import public
 from fastnn.data import DataError, Splits
+from fastnn.data.outliers import wild_rows
 from fastnn.data.pictures import typical_fill
 from fastnn.evaluation import Classification, evaluate
 from fastnn.notes import Curves
-from fastnn.recipe.network import tamed_targets, train_network, white_level, without_unused
+from fastnn.recipe.network import train_network, white_level, without_unused
 from fastnn.recipe.settings import TABLE_SETTINGS, Recipe
 
 
@@ -104,10 +106,20 @@ def _train_table_model(
     assert model.history is not None
     loss, score = _at_best_epoch(model.history)
     if len(splits.validation):
-        result = evaluate(model, tamed_targets(splits.validation))
+        result = evaluate(
+            model, splits.validation.take(np.flatnonzero(~_wild_targets(splits)[len(examples) :]))
+        )
         loss = result.error[1]
         score = result.accuracy if isinstance(result, Classification) else result.r2
     return Trained(model, model.history, recipe, loss, score)
+
+
+def _wild_targets(splits: Splits) -> NDArray[np.bool_]:
+    """Which training and validation rows have a lone target that would swamp any average."""
+    y = np.concatenate([splits.train.y, splits.validation.y])
+    return (
+        wild_rows(y.reshape(len(y), -1)) if splits.train.is_regression else np.zeros(len(y), bool)
+    )
 
 
 def _at_best_epoch(history: History) -> tuple[float, float]:
@@ -128,7 +140,8 @@ def _notes(splits: Splits, trained: Trained) -> dict[str, Any]:
     if examples.columns is None and isinstance(model, TableModel):
         notes["n_unnamed_inputs"] = examples.X.shape[1]
     if examples.is_regression:
-        notes["target_spreads"] = np.atleast_1d(tamed_targets(examples).y.std(axis=0)).tolist()
+        usual = examples.y[~_wild_targets(splits)[: len(examples)]]
+        notes["target_spreads"] = np.atleast_1d(usual.std(axis=0)).tolist()
     if shape := splits.train.image_shape:
         notes["white_level"] = white_level(splits.train)
         notes["picture_fill"] = typical_fill(splits.train.X[:51].reshape(-1, *shape))

@@ -44,7 +44,7 @@ def test_a_series_name_is_the_targets():
         (np.ma.masked_equal([1, -99], -99), [0, 1], "X has masked"),
         ([1, 2], np.ma.masked_equal([1, -99], -99), "y has masked"),
         ([1, 2], ["a", None], "example 1 is None"),
-        ([1, 2], pd.Series(["a", None]), "example 1 is nan"),
+        ([1, 2], pd.Series(["a", None]), "example 1 is (nan|None)"),
         (pd.DataFrame({"a": [1, 2], "b": [1, None]}), [0, 1], "example 1 .* column 'b'"),
     ],
 )
@@ -76,7 +76,10 @@ def test_sensors_are_not_images(readings):
 @pytest.mark.parametrize("recipe", [Recipe(effort=1), Recipe(hidden=16, epochs=20)])
 def test_a_counter_in_an_array_has_no_influence_unless_kept(recipe):
     X, y = np.c_[np.arange(600), RANDOM.normal(size=600)], np.arange(600) // 300
-    model = train(data.split(data.from_arrays(X, y)), recipe).model
+    with pytest.warns(UserWarning, match="counts the rows .* 'column 1'"):
+        dataset = data.from_arrays(X, y)
+    model = train(data.split(dataset), recipe).model
     assert (model.predict(X) == model.predict(X * [-7, 1])).all()
     assert train(data.split(data.from_arrays(X, y, keep=[1])), recipe).score > 0.9
     assert data.from_arrays(X[:, :1], y).unused == ()
+    assert data.from_arrays(X[:120] + np.array([1900, 0])).unused == ()
