@@ -45,7 +45,8 @@ Figures = dict[str, dict[str, dict[str, float]]]  # by table, library and name
 def main(names, other, libraries, results, stored, docs) -> None:
     """Train fastnn, CatBoost and LightGBM with their defaults on the given tables, or on all.
 
-    Each fit has its own process and every core. New figures replace the stored ones.
+    Each fit has its own process and every core or, with OMP_NUM_THREADS=1, one thread, whose CPU
+    time is then measured. New figures replace the stored ones.
     """
     group = "other" if other else "main"
     if not stored:

@@ -18,7 +18,7 @@ from fastnn import train
 BATCH_ROWS = 10_000
 SINGLE_ROWS = 100
 # A call is repeated, up to a number of times, while all its runs have taken less than this.
-REPEAT_SECONDS = 1.0
+REPEAT_SECONDS = 0.4
 
 
 class Library:
@@ -98,7 +98,9 @@ def measure(library_name: str, table: str, threads: int) -> dict[str, float]:
     split = load(table)
     library = LIBRARIES[library_name](split, threads)
     X, X_test = library.prepare(split.X), library.prepare(split.X_test)
-    fit_seconds = _seconds(lambda: library.fit(X, split.y), most_runs=5)
+    # One thread's CPU time hardly depends on what else the machine is doing.
+    seconds = partial(_seconds, time.process_time if threads == 1 else time.perf_counter)
+    fit_seconds = seconds(lambda: library.fit(X, split.y), most_runs=5)
     predict, predict_row = library.predictor(threads), library.predictor(1)
     batch = X_test.iloc[np.arange(BATCH_ROWS) % len(X_test)]
     rows = library.single_rows(batch.iloc[:SINGLE_ROWS])
@@ -106,8 +108,8 @@ def measure(library_name: str, table: str, threads: int) -> dict[str, float]:
         "rows": len(split.X) + len(X_test),
         "error": error(split, predict(X_test)),
         "fit": fit_seconds,
-        "batch": _seconds(lambda: predict(batch), most_runs=9),
-        "row": _seconds(lambda: list(map(predict_row, rows)), most_runs=5) / SINGLE_ROWS,
+        "batch": seconds(lambda: predict(batch), most_runs=9),
+        "row": seconds(lambda: list(map(predict_row, rows)), most_runs=5) / SINGLE_ROWS,
     }
 
 
@@ -119,10 +121,10 @@ def error(split: Split, predicted: np.ndarray) -> float:
     return float(-np.log(chances.clip(min=1e-7)).mean())
 
 
-def _seconds(call: Callable[[], object], most_runs: int) -> float:
+def _seconds(clock: Callable[[], float], call: Callable[[], object], most_runs: int) -> float:
     times: list[float] = []
     while len(times) < most_runs and sum(times) < REPEAT_SECONDS:
-        start = time.perf_counter()
+        start = clock()
         call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median_low(times)

@@ -3,9 +3,10 @@
 import os
 from typing import Any
 
-from fastnn import mlp
 from fastnn.formats import model_file
 from fastnn.formats.detect import model_format
+from fastnn.mlp import MLP, storage
+from fastnn.mlp.frozen import FrozenMLP
 from fastnn.tables import TableModel
 
 
@@ -16,16 +17,20 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    MLP or TableModel
+    MLP, FrozenMLP or TableModel
+        With all that it had when it was saved.
 
     Raises
     ------
     ModelFileError
         A `ValueError`, if the file is truncated, altered, of another kind or from a later release.
     """
-    if model_format(path) != "safetensors" or model_file.kind_of(path) != "table":
-        return mlp.load(path)
-    model, record = TableModel.__new__(TableModel), model_file.read(path)
+    if model_format(path) != "safetensors":
+        return storage.from_article(path, MLP)
+    record = model_file.read(path)
     with model_file.explaining(path):
+        if record.description.get("kind") != "table":
+            return storage.from_record(record, MLP, FrozenMLP)
+        model = TableModel.__new__(TableModel)
         model._restore(record)
-    return model
+        return model

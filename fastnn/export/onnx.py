@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastnn._utils.atomic import atomic_path
-from fastnn.export.onnx_graph import INPUT, LABELS, OUTPUT, Graph, add_activation
+from fastnn.export.onnx_graph import INPUT, LABELS, OUTPUT, Graph, add_activation, give_labels
 from fastnn.export.onnx_table import table_graph
 from fastnn.mlp import MLP
 from fastnn.mlp.frozen import FrozenMLP
@@ -18,7 +18,12 @@ from fastnn.tables import TableModel
 MAX_WEIGHT_BYTES = 2 * 10**9
 
 
-def export_onnx(model: MLP | FrozenMLP | TableModel, path: str | os.PathLike[str]) -> None:
+def export_onnx(
+    model: MLP | FrozenMLP | TableModel,
+    path: str | os.PathLike[str],
+    *,
+    class_numbers: bool = False,
+) -> None:
     """Write `model` as an ONNX file, atomically, with its scaling and its labels.
 
     The graph takes `inputs`, any number of unscaled rows: in the model's dtype, or in float64 if
@@ -30,6 +35,9 @@ def export_onnx(model: MLP | FrozenMLP | TableModel, path: str | os.PathLike[str
     model : MLP, FrozenMLP or TableModel
         A frozen model is exported in float32, with the weights that its own stand for.
     path : str or path-like
+    class_numbers : bool
+        Give each label's place in the metadata's `labels` instead of the label itself. Some
+        runtimes, such as OpenCV's, cannot load a graph with text.
 
     Raises
     ------
@@ -49,18 +57,22 @@ def export_onnx(model: MLP | FrozenMLP | TableModel, path: str | os.PathLike[str
     networks = model.members if isinstance(model, TableModel) else [model]
     if sum(a.nbytes for n in networks for a in [*n.weights, *n.biases]) > MAX_WEIGHT_BYTES:
         raise ValueError("cannot export the model: an ONNX file holds at most 2 GB of weights")
-    graph, facts = table_graph(model) if isinstance(model, TableModel) else _network_graph(model)
+    if isinstance(model, TableModel):
+        graph, facts = table_graph(model, class_numbers)
+    else:
+        graph, facts = _network_graph(model, class_numbers)
+    facts["labels"] = None if model.labels is None else model.labels.tolist()
     content = graph.serialize({key: json.dumps(value) for key, value in facts.items() if value})
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
 
 
-def _network_graph(model: MLP | FrozenMLP) -> tuple[Graph, dict[str, Any]]:
+def _network_graph(model: MLP | FrozenMLP, class_numbers: bool) -> tuple[Graph, dict[str, Any]]:
     """The graph, and the facts for its metadata."""
     graph = Graph(model.dtype)
     logits = _add_layers(graph, model, _add_inputs(graph, model))
     _add_outputs(graph, model, add_activation(graph, logits, model.output))
-    _add_labels(graph, model, logits)
+    _add_labels(graph, model, logits, class_numbers)
     facts = {"columns": model.columns, "target_name": model.target_name}
     facts["target_columns"] = model.target_columns
     return graph, facts
@@ -105,7 +117,7 @@ def _add_layers(graph: Graph, model: MLP | FrozenMLP, X: str) -> str:
     return X
 
 
-def _add_labels(graph: Graph, model: MLP | FrozenMLP, logits: str) -> None:
+def _add_labels(graph: Graph, model: MLP | FrozenMLP, logits: str, class_numbers: bool) -> None:
     """Decide from the sums, as `predict` does: outputs that saturate would tie."""
     labels, width = model.labels, model.sizes[-1]
     if model.loss == "binary_cross_entropy" and (width == 1 or labels is None):
@@ -119,8 +131,4 @@ def _add_labels(graph: Graph, model: MLP | FrozenMLP, logits: str) -> None:
         numbers = graph.add("ArgMax", logits, axis=1, keepdims=0)
     else:
         return
-    if labels is None:
-        graph.give(LABELS, numbers, np.int64)
-    else:
-        dtype = object if labels.dtype.kind == "U" else labels.dtype.name
-        graph.give(LABELS, graph.add("Gather", graph.constant(labels, dtype), numbers), dtype)
+    give_labels(graph, numbers, None if class_numbers else labels)

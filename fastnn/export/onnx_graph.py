@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastnn._utils.extras import require
 
@@ -93,3 +93,12 @@ def _add_normal_probability(graph: Graph, z: str) -> str:
     x = graph.cast(graph.add("Mul", z, graph.constant(0.5**0.5)), graph.dtype, single)
     erf = graph.cast(graph.add("Erf", x), single, graph.dtype)
     return graph.add("Mul", graph.add("Add", erf, graph.constant(1)), graph.constant(0.5))
+
+
+def give_labels(graph: Graph, numbers: str, labels: NDArray[Any] | None) -> None:
+    """Make the labels with these `numbers` an output, or without `labels` the numbers."""
+    if labels is None:
+        graph.give(LABELS, numbers, np.int64)
+    else:
+        dtype = object if labels.dtype.kind in "UO" else labels.dtype.name
+        graph.give(LABELS, graph.add("Gather", graph.constant(labels, dtype), numbers), dtype)

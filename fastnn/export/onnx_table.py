@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.export.onnx_graph import INNER, LABELS, ML_DOMAIN, OUTPUT, Graph, add_activation
+from fastnn.export.onnx_graph import (
+    INNER,
+    LABELS,
+    ML_DOMAIN,
+    OUTPUT,
+    Graph,
+    add_activation,
+    give_labels,
+)
 from fastnn.tables import TableModel
 from fastnn.tables.columns import Column
 from fastnn.tables.encoding import Feature
@@ -13,7 +21,7 @@ from fastnn.tables.encoding import Feature
 _SINGLE, _DOUBLE, _INDEX = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 
 
-def table_graph(model: TableModel) -> tuple[Graph, dict[str, Any]]:
+def table_graph(model: TableModel, class_numbers: bool) -> tuple[Graph, dict[str, Any]]:
     """The graph, and the facts for its metadata."""
     graph, encoding = Graph(_SINGLE), model._encoding
     names = _input_names(model.columns)
@@ -29,7 +37,7 @@ def table_graph(model: TableModel) -> tuple[Graph, dict[str, Any]]:
         else:
             vectors.append(_interpolate(graph, table, _position(graph, name, feature)))
     logits = _mean_logits(graph, model, graph.add("Concat", *vectors, axis=2))
-    _add_outputs(graph, model, logits)
+    _add_outputs(graph, model, logits, class_numbers)
     return graph, {"columns": model.columns, "kinds": model.kinds, "targets": model.target_names}
 
 
@@ -98,7 +106,7 @@ def _mean_logits(graph: Graph, model: TableModel, inputs: str) -> str:
     return graph.add("ReduceMean", X, axes=[0], keepdims=0)
 
 
-def _add_outputs(graph: Graph, model: TableModel, logits: str) -> None:
+def _add_outputs(graph: Graph, model: TableModel, logits: str, class_numbers: bool) -> None:
     labels, scaling, width = model.labels, model._target_scaling, model.members[0].sizes[-1]
     if scaling is not None:
         scale = np.where(np.isinf(scaling.scale), 0, scaling.scale)
@@ -108,6 +116,5 @@ def _add_outputs(graph: Graph, model: TableModel, logits: str) -> None:
         graph.give(OUTPUT, values, _DOUBLE, width)
     if labels is not None:
         graph.give(OUTPUT, add_activation(graph, logits, "softmax"), _SINGLE, width)
-        dtype = object if labels.dtype.kind in "UO" else labels.dtype.name
         numbers = graph.add("ArgMax", logits, axis=1, keepdims=0)
-        graph.give(LABELS, graph.add("Gather", graph.constant(labels, dtype), numbers), dtype)
+        give_labels(graph, numbers, None if class_numbers else labels)

@@ -80,17 +80,16 @@ def read(path: _Path) -> ModelRecord:
                 text = (file.metadata() or {}).get(_KEY, "")
                 description = _parse_description(text)
                 slices = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
-                _check_tensors(description, slices)
-                tensors = {name: file.get_tensor(name) for name in slices}
+                try:
+                    _check_tensors(description, slices)
+                    tensors = {name: file.get_tensor(name) for name in slices}
+                finally:  # or a traceback keeps the file mapped, and Windows will not replace it
+                    slices.clear()
         except SafetensorError as error:
             raise ModelFileError(f"it is truncated or damaged: {str(error)!r:.300}") from None
         if tensors.pop(_CHECKSUM) != _checksum(text, tensors):
             raise ModelFileError("it is damaged or was altered: its checksum does not match")
     return ModelRecord(description, tensors)
-
-
-def kind_of(path: _Path) -> str:
-    return str(read(path).description.get("kind", "mlp"))
 
 
 @contextmanager

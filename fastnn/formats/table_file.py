@@ -8,6 +8,7 @@ from fastnn import limits
 
 MAX_MEMBERS = 1000
 KINDS = ("number", "boolean", "category", "datetime", "time", "duration")
+_WEIGHT_TYPES = {None: "F32", "float32": "F32", "bfloat16": "U16"}
 
 
 def check_description(description: dict[str, Any]) -> None:
@@ -54,7 +55,10 @@ def expected_tensors(description: dict[str, Any]) -> dict[str, tuple[str, list[l
         if description["columns"][feature["column"]]["kind"] != "category":
             expected[f"knots.{number}"] = "F64", [[feature["rows"] - 1]]
     for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
-        expected[f"weights.{layer}"] = "F32", [[members, fan_in, fan_out]]
+        expected[f"weights.{layer}"] = (
+            _WEIGHT_TYPES[description["precision"]],
+            [[members, fan_in, fan_out]],
+        )
         expected[f"biases.{layer}"] = "F32", [[members, fan_out]]
     if description["labels"] is None:
         expected["target_scaling.offset"] = expected["target_scaling.scale"] = "F64", [[sizes[-1]]]

@@ -1,5 +1,5 @@
 """`fastnn.MLP`: checking input, labels and scaling, epochs and history, on top of the core."""
 
-from fastnn.mlp.api import MLP, load
+from fastnn.mlp.api import MLP
 
-__all__ = ["MLP", "load"]
+__all__ = ["MLP"]

@@ -306,28 +306,6 @@ class MLP(Model):
         storage.save(self, path, training_state)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model saved by `save`, or a network in the article's text format.
-
-    The content decides which it is, not the name. Nothing in the file is ever run.
-
-    Parameters
-    ----------
-    path : str or path-like
-
-    Returns
-    -------
-    MLP or FrozenMLP
-        With its labels, scaling and column names, and its training state if that was saved.
-
-    Raises
-    ------
-    ModelFileError
-        A `ValueError`, if the file is truncated, altered, of another kind or from a later release.
-    """
-    return storage.load(path, MLP, FrozenMLP)
-
-
 def from_parameters(
     weights: Sequence[NDArray[Any]],
     biases: Sequence[NDArray[Any]],

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from fastnn.formats import article_text, model_file
-from fastnn.formats.detect import model_format
 from fastnn.formats.model_file import ModelFileError, ModelRecord
 from fastnn.mlp.losses import Huber, Quantile, name_of, settings_of
 from fastnn.mlp.model import Model
@@ -46,30 +45,29 @@ def save_frozen(
     model_file.write(path, ModelRecord(description, tensors))
 
 
-def load(path: _Path, live: type[Model], frozen: Callable[..., Predictor]) -> Predictor:
-    """Open a model file, or a network in the article's text format, as one of these classes."""
-    if model_format(path) != "safetensors":
-        return _from_article(path, live)
-    record = description, tensors = model_file.read(path)
-    with model_file.explaining(path):
-        numbers = range(len(description["sizes"]) - 1)
-        loss, settings = description["loss"], description.get("loss_settings")
-        loss = loss if settings is None else _LOSSES[loss](settings)
-        shape, attributes = (
-            (description["activations"], loss, description["output"]),
-            _attributes(record),
-        )
-        if description.get("kind") == "frozen":
-            layers = [[tensors.get(f"{name}.{n}") for name in FrozenLayer._fields] for n in numbers]
-            return frozen(list(map(FrozenLayer._make, layers)), *shape, attributes)
-        model = live(description["sizes"], *shape, description["dtype"])
-        model.weights = [tensors[f"weights.{layer}"] for layer in numbers]
-        model.biases = [tensors[f"biases.{layer}"] for layer in numbers]
-        for name, value in attributes.items():
-            setattr(model, name, value)
-        if description["training"]:
-            model.training_state = _training_state(description["training"], tensors, numbers)
-        return model
+def from_record(
+    record: ModelRecord, live: type[Model], frozen: Callable[..., Predictor]
+) -> Predictor:
+    """The model that a file holds, as one of these classes."""
+    description, tensors = record
+    numbers = range(len(description["sizes"]) - 1)
+    loss, settings = description["loss"], description.get("loss_settings")
+    loss = loss if settings is None else _LOSSES[loss](settings)
+    shape, attributes = (
+        (description["activations"], loss, description["output"]),
+        _attributes(record),
+    )
+    if description.get("kind") == "frozen":
+        layers = [[tensors.get(f"{name}.{n}") for name in FrozenLayer._fields] for n in numbers]
+        return frozen(list(map(FrozenLayer._make, layers)), *shape, attributes)
+    model = live(description["sizes"], *shape, description["dtype"])
+    model.weights = [tensors[f"weights.{layer}"] for layer in numbers]
+    model.biases = [tensors[f"biases.{layer}"] for layer in numbers]
+    for name, value in attributes.items():
+        setattr(model, name, value)
+    if description["training"]:
+        model.training_state = _training_state(description["training"], tensors, numbers)
+    return model
 
 
 def _describe(model: Predictor) -> ModelRecord:
@@ -142,7 +140,7 @@ def _training_state(
     )
 
 
-def _from_article(path: _Path, kind: type[Model]) -> Model:
+def from_article(path: _Path, kind: type[Model]) -> Model:
     try:
         network = article_text.read(path)
     except article_text.FormatError as error:

@@ -36,9 +36,11 @@ class Table:
     is_named: bool = True
 
     def places(self, names: Sequence[str], source_names: Sequence[str]) -> list[int]:
-        """Where these columns are. A table without names must have all of `source_names`."""
-        if self.is_named:
-            return ColumnFinder(self.names).find_all(names, _LACKS)
+        """Where these columns are. Without names on one side, all `source_names` go by position."""
+        finder = ColumnFinder(self.names)
+        was_matrix = tuple(source_names) == _names_by_place(len(source_names))
+        if self.is_named and (not was_matrix or any(name in finder for name in names)):
+            return finder.find_all(names, _LACKS)
         if len(self.names) != len(source_names):
             raise ValueError(
                 f"X has {len(self.names)} columns, but the model was trained on {len(source_names)}"
@@ -62,8 +64,12 @@ def as_table(X: Any) -> Table:
     matrix = as_cells(X)
     if matrix.ndim != 2:
         raise ValueError(f"a table must have rows and columns, but its shape is {matrix.shape}")
-    names_by_place = tuple(f"x{place}" for place in range(matrix.shape[1]))
-    return Table(names_by_place, len(matrix), lambda place: matrix[:, place], is_named=False)
+    rows, width = matrix.shape
+    return Table(_names_by_place(width), rows, lambda place: matrix[:, place], is_named=False)
+
+
+def _names_by_place(width: int) -> tuple[str, ...]:
+    return tuple(f"x{place}" for place in range(width))
 
 
 def as_cells(values: Any) -> NDArray[Any]:

@@ -4,6 +4,8 @@ Every cell becomes a float: a category its code, and a date or a time its second
 """
 
 import math
+import unicodedata
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -76,7 +78,7 @@ class Column:
             return math.nan
         kind = kind_of(cell)
         with suppress(ValueError, OverflowError):
-            if self.kind == "category" and kind is not None:
+            if self.kind == "category" and isinstance(cell, Hashable):
                 return self._code(cell, kind)
             if kind == "category":
                 return _parsed(cell.strip(), self.kind)
@@ -84,7 +86,7 @@ class Column:
                 return _number(cell)
         raise CellError(f"the column {self.name!r} holds {cell!r:.40}, which is no {self.kind}")
 
-    def _code(self, cell: Any, kind: str) -> float:
+    def _code(self, cell: Any, kind: str | None) -> float:
         code = self.codes.get(text_of(cell))
         if code is None and kind in ("number", "boolean"):
             code = self._codes_by_value.get(float(cell))
@@ -127,7 +129,7 @@ def text_of(cell: Any) -> str:
     """A cell as a category. A frame with gaps has turned 3 into 3.0, so the two are one."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return str(cell).strip()
+    return unicodedata.normalize("NFC", str(cell).strip())
 
 
 def _seconds(cells: Any) -> Any:

@@ -17,6 +17,8 @@ from fastnn.tables.settings import Settings
 from fastnn.tables.targets import Target
 
 _ADAM = Adam(beta_2=0.95)
+# Scales that start small grow fastest where a feature is of use, so the others add less noise.
+_FIRST_SCALE = 0.4
 # The moving average takes in the weights this many times in a round.
 _SAMPLES_PER_ROUND = 4
 # Multiply-adds of the forward pass between two looks at the request to stop: some 50 ms.
@@ -47,7 +49,8 @@ class Member:
         self._live = MLP(sizes, "relu", head.loss, seed=seed, n_threads=1)
         first = self._live.weights[0]
         first[:] = random.standard_normal(first.shape) * 0.5 / math.sqrt(layout.count)
-        self._live_embedding, self._scales = prior.draw(random), np.ones(layout.count, np.float32)
+        self._live_embedding = prior.draw(random)
+        self._scales = np.full(layout.count, _FIRST_SCALE, np.float32)
         inputs = EmbeddedInputs(
             layout,
             self._live_embedding,

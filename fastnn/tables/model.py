@@ -1,18 +1,20 @@
 """The class that predicts from a table's raw rows."""
 
+import copy
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn._utils.checks import whole_number
+from fastnn._utils.checks import one_of, whole_number
 from fastnn._utils.pickling import own_attributes, public, unversioned, versioned
 from fastnn.core.kernels import FUNCTIONS
 from fastnn.formats import model_file
 from fastnn.limits import MAX_THREADS
 from fastnn.mlp import MLP
+from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.history import History
 from fastnn.mlp.scaling import Scaling
 from fastnn.tables import storage
@@ -34,8 +36,8 @@ class TableModel:
         The classes, in the order of `predict_proba`'s columns; None for regression.
     target_names : tuple of str
         Empty if the targets had no names.
-    members : tuple of MLP
-        Each reads the vectors of its own entry in `embeddings`. Their logits are averaged.
+    members : tuple of MLP or FrozenMLP
+        Each reads the columns' vectors from an embedding of its own. Their logits are averaged.
     history : History or None
         One entry per round of training, with the loss and score on held-out rows. It is not saved.
     notes : dict
@@ -45,7 +47,7 @@ class TableModel:
     def __init__(
         self,
         encoding: Encoding,
-        members: Sequence[MLP],
+        members: Sequence[MLP | FrozenMLP],
         embeddings: Sequence[NDArray[np.float32]],
         labels: NDArray[Any] | None,
         target_scaling: Scaling | None,
@@ -70,7 +72,7 @@ class TableModel:
         return self._labels
 
     @property
-    def members(self) -> tuple[MLP, ...]:
+    def members(self) -> tuple[MLP | FrozenMLP, ...]:
         return tuple(self._members)
 
     @property
@@ -103,7 +105,7 @@ class TableModel:
         """A label or a value for each row, or a row of values for several targets.
 
         `X` is a file or any table that training takes, and columns are matched by name. For one
-        row, given as a mapping from name to cell, the result is that row's alone.
+        row, given as a vector or a mapping from name to cell, the result is that row's alone.
         """
         logits = self._run(X, "identity")
         if self._labels is not None:
@@ -122,11 +124,11 @@ class TableModel:
         if type(X) is dict:
             try:
                 return self._ensemble.run_row(X, self._readers, FUNCTIONS[function])
-            except (KeyError, ValueError):
+            except (KeyError, ValueError, OverflowError):
                 pass  # it holds whole columns, or the general path will say what is wrong
-        single = _is_one_row(X)
-        outputs = self._ensemble.run(self._positions([dict(X)] if single else X), function)
-        return outputs[0] if single else outputs
+        row = _as_one_row(X)
+        outputs = self._ensemble.run(self._positions(X if row is None else [row]), function)
+        return outputs if row is None else outputs[0]
 
     def _positions(self, X: Any) -> NDArray[np.float32]:
         if not isinstance(X, str | os.PathLike):
@@ -142,9 +144,28 @@ class TableModel:
         frame = read_like(X, self.kinds, day_first if isinstance(day_first, bool) else None)
         return self._encoding.positions(as_table(frame))
 
+    def freeze(self, precision: str = "float32") -> "TableModel":
+        """A copy whose members cannot change, with their weights in float32 or bfloat16."""
+        one_of("for a table's model, precision", precision, ("float32", "bfloat16"))
+        members = [m.freeze(precision) for m in self._members if isinstance(m, MLP)]
+        if not members and getattr(self._members[0], "precision", None) != precision:
+            raise ValueError("the model is already frozen, in another precision")
+        frozen = TableModel(
+            self._encoding,
+            members or self._members,
+            self._embeddings,
+            self._labels,
+            self._target_scaling,
+        )
+        vars(frozen).update(copy.deepcopy(own_attributes(self)))
+        frozen.n_threads = self.n_threads
+        return frozen
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a safetensors file, atomically, for `fastnn.load`."""
-        model_file.write(path, self._record())
+        record = self._record()
+        storage.check_finite(record)
+        model_file.write(path, record)
 
     def _record(self) -> model_file.ModelRecord:
         parts = storage.Parts(
@@ -174,8 +195,16 @@ class TableModel:
         )
 
 
-def _is_one_row(X: Any) -> bool:
-    """Whether it is a mapping from name to cell, or a pandas Series that is a row."""
+def _as_one_row(X: Any) -> dict[Any, Any] | list[Any] | None:
+    """X as a dict or a list of cells, unless it is a whole table."""
     if isinstance(X, Mapping):
-        return any(cell is None or kind_of(cell) for cell in X.values())
-    return getattr(X, "ndim", 2) == 1 and hasattr(X, "keys")
+        return dict(X) if _has_a_cell(X.values()) else None
+    if isinstance(X, list | tuple):
+        return list(X) if _has_a_cell(X[:1]) else None
+    if getattr(X, "ndim", 2) == 1:
+        return dict(X) if hasattr(X, "keys") else list(X)
+    return None
+
+
+def _has_a_cell(values: Iterable[Any]) -> bool:
+    return any(value is None or kind_of(value) for value in values)

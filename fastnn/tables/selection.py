@@ -40,8 +40,8 @@ def learn_column(
             distinct, places = cells = as_coded(cells)
         except TypeError:
             raise Useless("unsupported type") from None
-        kind = _common_kind(distinct)
-        if kind == "category" or categorical:
+        kind = "category" if categorical else _common_kind(distinct)
+        if kind == "category":
             return _categories(name, distinct, places, keep)
     column = Column(name, kind)
     values = column.values(cells)
@@ -69,6 +69,8 @@ def _categories(
     for text, count in zip(texts, np.bincount(places).tolist(), strict=True):
         counts[text] += count
     del counts[""]
+    if not counts:
+        raise Useless("empty")
     recurring = {text: count for text, count in counts.items() if count > 1}
     if (
         not keep

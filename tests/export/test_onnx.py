@@ -150,3 +150,15 @@ def test_what_cannot_be_exported_is_refused_by_name(path):
     model.biases[0][1] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         export_onnx(model, path)
+
+
+@pytest.mark.parametrize(("width", "loss"), [(2, "cross_entropy"), (1, "binary_cross_entropy")])
+def test_class_numbers_leave_no_text_in_the_graph(path, width, loss):
+    model = fastnn.MLP([5, width], loss=loss)
+    model.labels = ["猫", "dog"]
+    export_onnx(model, path, class_numbers=True)
+    stored = onnx.load(path)
+    assert all(tensor.data_type != onnx.TensorProto.STRING for tensor in stored.graph.initializer)
+    names = json.loads({entry.key: entry.value for entry in stored.metadata_props}["labels"])
+    (numbers,) = onnxruntime.InferenceSession(path).run(["labels"], {"inputs": np.float32(X)})
+    assert [names[number] for number in numbers] == model.predict(X).tolist()

@@ -14,7 +14,8 @@ import numpy as np
 
 import fastnn
 from fastnn import mnist, neuralnet
-from fastnn.sklearn import MLPClassifier, MLPRegressor
+from fastnn.sklearn import MLPClassifier, MLPRegressor, TableClassifier
+from tests.tables.shop import grades, shop
 
 X = np.sin(np.arange(120.0) ** 2).reshape(40, 3)
 LABELS = np.array(["east", "north", "west"])[X.argmax(axis=1)]
@@ -134,6 +135,31 @@ def use_frozen(models):
     return [repr(model) + repr(model.loss) for model in models], [m.predict(X) for m in models]
 
 
+def table():
+    columns, values = shop(60)
+    model = fastnn.tables.fit(columns, np.c_[values, -values], "regression", hidden=[6, 5])
+    model.target_names, model.notes = ("up", "down"), {"shop": 1}
+    return model, fastnn.tables.fit(columns, grades(values), "classification", 1).freeze("bfloat16")
+
+
+def use_table(models):
+    regression, classifier = models
+    columns, _ = shop(70)
+    facts = [[m.kinds, m.left_out, m.target_names, m.notes, repr(m)] for m in models]
+    return [*facts, classifier.labels.tolist()], [
+        regression.predict(columns),
+        classifier.predict_proba(columns),
+    ]
+
+
+def sklearn_table():
+    return TableClassifier(effort=1).fit(X[:12], LABELS[:12])
+
+
+def use_sklearn_table(model):
+    return [repr(model), model.classes_.tolist()], [model.predict_proba(X)]
+
+
 # How to make each, and how to use it. A use gives facts, and arrays that may differ by rounding.
 MODELS = {
     "classifier": (classifier, use_classifier),
@@ -144,9 +170,11 @@ MODELS = {
     "perceptron": (perceptron, use_perceptron),
     "graph": (graph, use_graph),
     "frozen": (frozen, use_frozen),
+    "table": (table, use_table),
+    "sklearn-table": (sklearn_table, use_sklearn_table),
 }
 # The first version of the pickles, for those that came later.
-SINCE = {"frozen": 2}
+SINCE = {"frozen": 2, "table": 2, "sklearn-table": 2}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])

@@ -101,6 +101,11 @@ def test_a_categorical_of_numbers_has_only_the_categories_that_occur():
     assert learn(pd.DataFrame({"a": column}))[0].columns[0].categories == ("7", "5")
 
 
+def test_a_categorical_may_hold_any_objects():
+    frame = pd.DataFrame({"a": pd.cut([1, 1, 9], [0, 5, 10])})
+    assert positions(learn(frame)[0], frame).ravel().tolist() == [0, 0, 1]
+
+
 def test_a_date_has_cycles_once_they_have_come_round():
     def cycles(step, count):
         moments = [datetime(2020, 1, 1) + step * i for i in range(count)]
@@ -119,6 +124,7 @@ def test_cells_of_another_type_are_reconciled():
         1.5,
         1,
     ]
+    assert Column("a", "category", ("x", "grün")).value("gru\u0308n") == 1
     cells = [
         date(1970, 1, 2),
         "1970-01-02",

@@ -89,6 +89,15 @@ def test_columns_are_matched_by_name_and_a_matrix_by_position(regression):
     np.testing.assert_array_equal(regression.predict(frame.to_numpy()), expected)
 
 
+def test_a_model_of_a_matrix_takes_frames_and_vectors_by_position():
+    matrix = np.c_[Y, np.ones(len(Y)), Y**2]
+    model = fit(matrix, Y, "regression", 1)
+    expected = model.predict(matrix)
+    np.testing.assert_array_equal(model.predict(pd.DataFrame(matrix)), expected)
+    for row in matrix[3], matrix[3].tolist():
+        assert model.predict(row) == pytest.approx(expected[3], abs=1e-5)
+
+
 def test_bad_tables_are_refused(regression):
     for lacking in {"size": 1.0}, {"size": [1.0]}:
         with pytest.raises(ValueError, match=r"lacks columns.*'colour', 'sale'"):

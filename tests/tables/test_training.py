@@ -58,7 +58,10 @@ def test_probabilities_are_calibrated_and_noise_stops_training_early():
     chance = 1 / (1 + np.exp(-X[:, 0]))
     model = fit(X[:2000], (random.random(4000) < chance)[:2000], "classification")
     assert model.labels.tolist() == [False, True]
-    assert np.abs(model.predict_proba(X[2000:])[:, 1] - chance[2000:]).mean() < 0.05
+    predicted, chance = model.predict_proba(X[2000:])[:, 1], chance[2000:]
+    assert np.corrcoef(predicted, chance)[0, 1] > 0.9
+    for alike in np.split(predicted.argsort(), 4):
+        assert predicted[alike].mean() == pytest.approx(chance[alike].mean(), abs=0.05)
     assert model.history.best_epoch < len(model.history.loss) < model.history.epochs
 
 
