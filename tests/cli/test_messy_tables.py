@@ -47,6 +47,23 @@ def test_regression(run, files):
     assert "sold (datetime)" in run("show m").out
 
 
+def test_export(run, files):
+    import onnxruntime
+
+    run("train german.csv --target price --effort 1 -o m")
+    run("export m")
+    new = homes(100, seed=1)
+    cells = new.with_columns(pl.col("sold").dt.epoch("s")).cast({pl.Boolean: pl.Int8})
+    session = onnxruntime.InferenceSession("m.onnx")
+    feed = {
+        column.name: (column if column.dtype == pl.String else column.cast(pl.Float64)).to_numpy()
+        for column in cells.drop("home", "price")
+    }
+    expected = fastnn.load("m").predict(new)
+    np.testing.assert_allclose(session.run(None, feed)[0].ravel(), expected, rtol=1e-6)
+    assert "ONNX only" in run("export m m.c", expect=1).err
+
+
 def test_classification(run, files):
     run("train homes.csv --target town --task classification --class-weight balanced -o m")
     result = run("test m homes.csv --json --report r.html").json
