@@ -112,7 +112,12 @@ def export(model_path: Path, output: Path | None) -> None:
     suffix = output.suffix.lower()
     files.check_output(output, "C" if suffix == ".c" else "ONNX", model_path)
     if suffix == ".c":
-        name = export_c(fastnn.load(model_path), output)
+        if isinstance(model := fastnn.load(model_path), fastnn.TableModel):
+            raise ValueError(
+                "a table's model is exported to ONNX only; for C, train one MLP on plain numbers "
+                "with --hidden"
+            )
+        name = export_c(model, output)
         terminal.say(f"Saved {output}, which defines {name}_forward")
         return
     if suffix != ".onnx":
