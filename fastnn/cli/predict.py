@@ -104,7 +104,12 @@ def freeze(
 @click.command(cls=files.Command, short_help="Export a model to ONNX or C.")
 @files.model_argument
 @click.argument("output", type=files.OUTPUT, required=False)
-def export(model_path: Path, output: Path | None) -> None:
+@click.option(
+    "--class-numbers",
+    is_flag=True,
+    help="In ONNX, give the labels' numbers and not their text, which OpenCV cannot load.",
+)
+def export(model_path: Path, output: Path | None, class_numbers: bool) -> None:
     """Write MODEL, with its scaling and labels, as OUTPUT: a .onnx file, or a .c file of C99."""
     from fastnn.export import export_c, export_onnx
 
@@ -112,17 +117,12 @@ def export(model_path: Path, output: Path | None) -> None:
     suffix = output.suffix.lower()
     files.check_output(output, "C" if suffix == ".c" else "ONNX", model_path)
     if suffix == ".c":
-        if isinstance(model := fastnn.load(model_path), fastnn.TableModel):
-            raise ValueError(
-                "a table's model is exported to ONNX only; for C, train one MLP on plain numbers "
-                "with --hidden"
-            )
-        name = export_c(model, output)
+        name = export_c(fastnn.load(model_path), output)
         terminal.say(f"Saved {output}, which defines {name}_forward")
         return
     if suffix != ".onnx":
         raise click.UsageError(f"the suffix of {output} names no format to export: .onnx or .c")
-    export_onnx(fastnn.load(model_path), output)
+    export_onnx(fastnn.load(model_path), output, class_numbers=class_numbers)
     terminal.say(f"Saved {output}")
 
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastnn._utils.atomic import atomic_path
+from fastnn.export.checks import checked_networks
+from fastnn.export.input_scaling import scaling_terms
 from fastnn.export.onnx_graph import INPUT, LABELS, OUTPUT, Graph, add_activation, give_labels
 from fastnn.export.onnx_table import table_graph
 from fastnn.mlp import MLP
@@ -46,15 +48,7 @@ def export_onnx(
     ValueError
         If the weights take more than 2 GB, which ONNX cannot hold in one file.
     """
-    if not isinstance(model, MLP | FrozenMLP | TableModel):
-        hint = ": pass its `mlp_`" if hasattr(type(model), "mlp_") else ""
-        hint = ": pass its `model_`" if hasattr(model, "model_") else hint
-        raise TypeError(
-            f"only a model of fastnn can be exported, not a {type(model).__name__}{hint}"
-        )
-    if isinstance(model, MLP):
-        model._require_finite("export")
-    networks = model.members if isinstance(model, TableModel) else [model]
+    networks = checked_networks(model)
     if sum(a.nbytes for n in networks for a in [*n.weights, *n.biases]) > MAX_WEIGHT_BYTES:
         raise ValueError("cannot export the model: an ONNX file holds at most 2 GB of weights")
     if isinstance(model, TableModel):
@@ -89,12 +83,11 @@ def _add_inputs(graph: Graph, model: MLP | FrozenMLP) -> str:
     graph.declare(graph.inputs, INPUT, dtype, model.sizes[0])
     if scaling is None:
         return X
-    # float32 would round an offset such as a year's, so its remainder is subtracted as well.
-    rounded = np.asarray(scaling.offset, dtype)
-    for part in rounded, scaling.offset - rounded.astype(np.float64):
+    terms = scaling_terms(scaling, dtype)
+    for part in terms.offset, terms.remainder:
         if np.any(part):
             X = graph.add("Sub", X, graph.constant(part, dtype))
-    X = graph.add("Mul", X, graph.constant(1 / scaling.scale, dtype))
+    X = graph.add("Mul", X, graph.constant(terms.factor, dtype))
     return graph.cast(X, dtype, graph.dtype)
 
 

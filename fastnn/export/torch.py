@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from fastnn._utils.extras import require
-from fastnn.export.checks import check_exportable
+from fastnn.export.checks import checked_networks
 from fastnn.export.torch_reading import ACTIVATIONS, Layers, read_layers
 from fastnn.mlp import MLP
 from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.losses import Loss
+from fastnn.tables import TableModel
 
 # What a module cannot compute travels with it in this attribute, for the way back.
 _DESCRIPTION = "fastnn_description"
@@ -30,7 +31,9 @@ def to_torch(model: MLP | FrozenMLP) -> Any:
     ModuleNotFoundError
         If PyTorch is not installed.
     """
-    check_exportable(model)
+    if isinstance(model, TableModel):
+        raise TypeError("a TableModel cannot be converted to PyTorch: export it to ONNX or to C")
+    checked_networks(model)
     torch, modules = require("torch", "torch", "to_torch"), []
     if model.input_scaling is not None:
         from fastnn.export.torch_scaling import InputScaling

@@ -61,7 +61,7 @@ def test_export(run, files):
     }
     expected = fastnn.load("m").predict(new)
     np.testing.assert_allclose(session.run(None, feed)[0].ravel(), expected, rtol=1e-6)
-    assert "ONNX only" in run("export m m.c", expect=1).err
+    assert "m_forward" in run("export m m.c").out
 
 
 def test_classification(run, files):
