@@ -37,7 +37,10 @@ _CONTENTS = {
     for suffix in suffixes.split()
 }
 
+READING = ("target", "task", "ignore", "keep", "categorical", "header", "day_first", "sheet")
+
 Network = fastnn.MLP | fastnn.FrozenMLP
+Model = Network | fastnn.TableModel
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -45,13 +48,25 @@ def combine(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
+file_options = combine(
+    click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
+    click.option("--day-first/--month-first", default=None, help="How to read 03/04/2024."),
+    click.option("--sheet", metavar="NAME", help="Which of a workbook's sheets to read."),
+)
 reading_options = combine(
-    click.option("--target", metavar="COLUMN", help="The column to predict."),
+    click.option(
+        "--target",
+        metavar="COLUMN",
+        multiple=True,
+        help="What to predict; repeat for several quantities.",
+    ),
     click.option("--task", type=click.Choice(["classification", "regression"])),
     click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave out; may be repeated."),
     click.option(
         "--keep", metavar="COLUMN", multiple=True, help="Use a column that seems an identifier."
     ),
+    click.option("--categorical", metavar="COLUMN", multiple=True, help="Read as categories."),
+    file_options,
 )
 model_argument = click.argument(
     "model_path", metavar="MODEL", type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -143,6 +158,11 @@ def note_copies(count: int) -> None:
         terminal.note(f"Test rows that are copies of training rows are not scored: {count:,}")
 
 
+def note_unlabelled(*datasets: Dataset | None) -> None:
+    if count := sum(dataset.n_unlabelled for dataset in datasets if dataset):
+        terminal.note(f"Rows without a target are left out: {count:,}")
+
+
 def described(model: Network, **attributes: Any) -> Network:
     """The model with what its file does not say. A frozen one cannot change, so it is copied."""
     if isinstance(model, fastnn.MLP):
@@ -154,19 +174,23 @@ def described(model: Network, **attributes: Any) -> Network:
     return copy
 
 
-def in_precision(model: Network, precision: str | None, X: Any) -> Network:
+def in_precision(model: Model, precision: str | None, X: Any) -> Model:
     """The model frozen in `precision`, if there is one. `X` calibrates int8."""
     if precision is None or getattr(model, "precision", None) == precision:
         return model
     if isinstance(model, fastnn.FrozenMLP):
         raise click.UsageError(f"the model is frozen in {model.precision}; freeze the original")
+    if isinstance(model, fastnn.TableModel):
+        if precision != "float32":
+            raise click.UsageError("a table's model has no other precision than float32")
+        return model
     return model.freeze(precision, X)
 
 
-def load_model(path: Path, divide_by: float | None) -> Network:
-    model: Network = fastnn.load(path)
+def load_model(path: Path, divide_by: float | None) -> Model:
+    model: Model = fastnn.load(path)
     if divide_by is not None:
-        if model.input_scaling is not None:
+        if isinstance(model, fastnn.TableModel) or model.input_scaling is not None:
             raise click.UsageError(f"{path} scales its own inputs, so --divide-by does not apply")
         model = described(model, input_scaling=fastnn.Scaling(0, divide_by))
     return model
@@ -184,8 +208,10 @@ def expect_bytes(model: Network, path: Path) -> Network:
     return described(model, input_scaling=fastnn.Scaling(0, 255))
 
 
-def match_images(model: Network, path: Path, dataset: Dataset) -> Network:
+def match_images(model: Model, path: Path, dataset: Dataset) -> Model:
     """Refuse images of another shape or range than the model's, which it would silently misread."""
+    if isinstance(model, fastnn.TableModel):
+        return model
     shape = dataset.image_shape or model.image_shape
     if shape is None:
         return model

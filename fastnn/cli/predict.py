@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 import fastnn
 from fastnn import data, summaries
+from fastnn._utils.text import decimals_for
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
+from fastnn.evaluation import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
 from fastnn.mlp.frozen import PRECISIONS
 from fastnn.notes import read_notes
 
@@ -22,6 +24,7 @@ _MOST_OUTPUTS = 2**22
 @files.model_argument
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
+@files.file_options
 @files.precision_option
 @files.divide_option
 @files.json_option
@@ -32,6 +35,7 @@ def predict(
     precision: str | None,
     divide_by: float | None,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Print MODEL's predictions as CSV.
 
@@ -42,17 +46,23 @@ def predict(
     files.check_output(output, "CSV", model_path, *sources)
     model = files.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
-        X = _read_pictures(model, sources)
-        model = files.expect_bytes(model, model_path)
-        model = files.in_precision(model, precision, X)
-        columns = {"file": list(sources)} | _predictions(model, X)
+        files.refuse_options("pictures", *reading)
+        if isinstance(model, fastnn.TableModel) or (shape := files.image_shape(model)) is None:
+            raise ValueError("this model was trained on a table, so it cannot read pictures")
+        X = _read_pictures(model, shape, sources)
+        model = files.in_precision(files.expect_bytes(model, model_path), precision, X)
+        columns = {"file": list(sources)} | _predictions(model, X, exact=as_json)
     elif len(sources) > 1:
         raise click.UsageError("give one table, or any number of pictures")
     else:
-        dataset = data.load_for(model, sources[0], labelled=False)
+        dataset = data.load_for(model, sources[0], labelled=False, **reading)
         model = files.match_images(model, model_path, dataset)
         model = files.in_precision(model, precision, dataset.X)
-        columns = {dataset.row_name: dataset.rows.tolist()} | _predictions(model, dataset.X)
+        results = _predictions(model, inputs_for(model, dataset), exact=as_json)
+        carried = {
+            name + "_" * (name in results): cells for name, cells in dataset.identifiers.items()
+        }
+        columns = {dataset.row_name: dataset.rows.tolist()} | carried | results
     rows = zip(*columns.values(), strict=True)
     if as_json:
         terminal.print_json([dict(zip(columns, row, strict=True)) for row in rows])
@@ -94,7 +104,12 @@ def freeze(
 @click.command(cls=files.Command, short_help="Export a model to ONNX or C.")
 @files.model_argument
 @click.argument("output", type=files.OUTPUT, required=False)
-def export(model_path: Path, output: Path | None) -> None:
+@click.option(
+    "--class-numbers",
+    is_flag=True,
+    help="In ONNX, give the labels' numbers and not their text, which OpenCV cannot load.",
+)
+def export(model_path: Path, output: Path | None, class_numbers: bool) -> None:
     """Write MODEL, with its scaling and labels, as OUTPUT: a .onnx file, or a .c file of C99."""
     from fastnn.export import export_c, export_onnx
 
@@ -107,33 +122,52 @@ def export(model_path: Path, output: Path | None) -> None:
         return
     if suffix != ".onnx":
         raise click.UsageError(f"the suffix of {output} names no format to export: .onnx or .c")
-    export_onnx(fastnn.load(model_path), output)
+    export_onnx(fastnn.load(model_path), output, class_numbers=class_numbers)
     terminal.say(f"Saved {output}")
 
 
-def _read_pictures(model: files.Network, paths: tuple[str, ...]) -> NDArray[Any]:
-    shape = files.image_shape(model)
-    if shape is None:
-        raise ValueError("this model was trained on a table, so it cannot read pictures")
+def _read_pictures(
+    model: files.Network, shape: tuple[int, int], paths: tuple[str, ...]
+) -> NDArray[Any]:
     notes = read_notes(model.notes)
     fill = notes.picture_fill or pictures.MNIST_FILL
     ink = np.array([pictures.read_picture(path, shape, fill).ravel() for path in paths])
     return np.asarray(ink * (notes.white_level or 255))
 
 
-def _predictions(model: files.Network, X: NDArray[Any]) -> dict[str, list[Any]]:
-    predicted = model.predict(X)
-    if predicted.ndim == 2:
-        names = getattr(model.loss, "quantiles", range(1, predicted.shape[1] + 1))
-        return {f"prediction_{n}": _plain(c) for n, c in zip(names, predicted.T, strict=True)}
-    columns = {"prediction": _plain(predicted)}
-    if model.labels is not None and str(model.loss).endswith("cross_entropy"):
-        step = max(1, _MOST_OUTPUTS // model.sizes[-1])
-        blocks = (model.forward(X[start : start + step]) for start in range(0, len(X), step))
-        best = np.concatenate([block.max(axis=1) for block in blocks], dtype=np.float64)
-        chance = np.maximum(best, 1 - best) if model.sizes[-1] == 1 else best
-        columns["probability"] = chance.round(4).tolist()
-    return columns
+def _predictions(model: files.Model, X: Any, exact: bool) -> dict[str, list[Any]]:
+    """Unless they must be `exact`, estimates lose the decimals that are only rounding."""
+    if (labels := labels_of(model)) is not None and class_probabilities(model, X[:1]) is not None:
+        return _classes(model, X, labels)
+    predicted = model.predict(X).reshape(len(X), -1)
+    names = (
+        model.target_names
+        if isinstance(model, fastnn.TableModel)
+        else getattr(model.loss, "quantiles", ())
+    )
+    names = names or range(1, predicted.shape[1] + 1)
+    keys = ["prediction"] if predicted.shape[1] == 1 else [f"prediction_{name}" for name in names]
+    spreads = () if exact else read_notes(model.notes).target_spreads
+    columns = list(predicted.T)
+    if len(spreads) == len(columns) and predicted.dtype == np.float64:
+        columns = list(map(np.round, columns, map(decimals_for, spreads)))
+    return dict(zip(keys, map(_plain, columns), strict=True))
+
+
+def _classes(model: files.Model, X: Any, labels: NDArray[Any]) -> dict[str, list[Any]]:
+    """The likeliest label, its probability and, unless there are very many, that of each class."""
+    shown = labels.tolist() if len(labels) <= MOST_CLASSES_SHOWN else []
+    step = max(1, _MOST_OUTPUTS // len(labels))
+    places, blocks = [], []
+    for start in range(0, len(X), step):
+        chances = class_probabilities(model, X[start : start + step])
+        assert chances is not None
+        places.append(chances.argmax(axis=1))
+        blocks.append(np.c_[chances.max(axis=1), chances[:, : len(shown)]])
+    names = ["probability", *(f"probability_{label}" for label in shown)]
+    values = np.concatenate(blocks, dtype=np.float64).round(6).T.tolist()
+    predicted = labels[np.concatenate(places)].tolist()
+    return {"prediction": predicted} | dict(zip(names, values, strict=True))
 
 
 def _plain(values: NDArray[Any]) -> list[Any]:

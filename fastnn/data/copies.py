@@ -34,6 +34,8 @@ def row_hashes(X: NDArray[Any], dtype: DTypeLike, unused: tuple[int, ...] = ()) 
         with np.errstate(invalid="ignore", over="ignore"):
             values[:] = rows
             np.add(values, dtype.type(0), out=values)  # -0.0 becomes 0.0.
+        if dtype.kind == "f":
+            values[np.isnan(values)] = np.nan  # There are many kinds of NaN.
         values[:, unused] = 0
         found = _mix(words + keys).sum(axis=1)
         if dtype.kind != "f" and rows.dtype != dtype:  # 2.5 is no copy of 2.
@@ -73,7 +75,7 @@ def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
         return True
     random = np.random.default_rng(0)
     sample = random.permutation(n_rows)[: max(1000, _SAMPLED_VALUES // dataset.X.shape[1])]
-    X, n_sampled_cases = dataset.X[sample], len(distinct(hashes[sample]))
+    X, n_sampled_cases = dataset.codes[sample], len(distinct(hashes[sample]))
     columns = _with_one_hot_joined(np.delete(X, dataset.unused, axis=1))
     # A discrete column holds whole numbers, or values that different cases share.
     if any((c % 1 > 0).any() and 2 * len(np.unique(c)) > n_sampled_cases for c in columns):

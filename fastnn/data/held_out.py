@@ -33,7 +33,7 @@ def record(
     return {
         "inputs_sha256": _fingerprint(pool),
         "test_sha256": "" if own_test is None else _fingerprint(own_test),
-        "mask": _encode(np.packbits(mask)),
+        "mask": _encode(np.packbits(mask)) if len(testing) else "",
         "dtype": dtype,
         "unused": _encode(np.array(pool.unused, "<u4")),
         "sum_of_hashes": str(hashes.sum()),
@@ -46,7 +46,7 @@ def held_out_rows(dataset: Dataset, held_out: Record | None) -> Dataset | None:
     if held_out is None or held_out.get("inputs_sha256") != _fingerprint(dataset):
         return None
     bits = _decode(held_out.get("mask", ""))
-    return dataset.take(np.flatnonzero(np.unpackbits(bits, count=len(dataset))))
+    return dataset.take(np.flatnonzero(np.unpackbits(bits)[: len(dataset)]))
 
 
 def is_own_test_set(dataset: Dataset, held_out: Record) -> bool:
@@ -62,7 +62,7 @@ def unseen_rows(dataset: Dataset, held_out: Record) -> Dataset:
     if not {"seen", "unused", "dtype", "sum_of_hashes"} <= held_out.keys():
         return dataset
     unused = tuple(_decode(held_out["unused"]).view("<u4").tolist())
-    hashes = row_hashes(dataset.X, held_out["dtype"], unused)
+    hashes = row_hashes(dataset.codes, held_out["dtype"], unused)
     if str(hashes.sum()) == held_out["sum_of_hashes"]:
         raise DataError("it holds the very examples of the training data, in another order")
     stored = _decode(held_out["seen"]).reshape(-1, _HASH_BYTES)
@@ -85,7 +85,7 @@ def _shorten(hashes: Hashes) -> Hashes:
 
 
 def _fingerprint(dataset: Dataset) -> str:
-    values: NDArray[Any] = np.ascontiguousarray(dataset.X)
+    values: NDArray[Any] = np.ascontiguousarray(dataset.codes)
     return hashlib.sha256(values.data).hexdigest()
 
 

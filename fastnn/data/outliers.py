@@ -60,6 +60,6 @@ def without_wild_rows(train: Dataset, validation: Dataset) -> tuple[Dataset, Dat
     warnings.warn(
         "examples with a lone value far beyond the rest of its column are left out of training "
         f"and validation: {train.row_name} {shown}",
-        stacklevel=3,
+        stacklevel=4,
     )
     return train.take(np.flatnonzero(~in_train)), validation.take(np.flatnonzero(~in_validation))

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from fastnn import limits
 from fastnn._utils.atomic import atomic_path
+from fastnn.formats import table_file
 
 VERSION = 2
 MAX_HEADER_BYTES = 2**26
@@ -140,6 +141,8 @@ def _parse_description(text: str) -> dict[str, Any]:
 
 def _check_description(description: dict[str, Any]) -> None:
     """Check what the model itself does not, or only after it has been allocated."""
+    if description.get("kind") == "table":
+        return table_file.check_description(description)
     if description.get("kind") not in (None, "frozen"):
         raise ValueError(f"it is of the unknown kind {description['kind']!r}: upgrade fastnn")
     limits.check_sizes(description["sizes"])
@@ -162,6 +165,8 @@ def _expected_tensors(
     description: dict[str, Any], present: dict[str, Any]
 ) -> dict[str, tuple[str, list[list[int]]]]:
     """Each tensor's type, and the shapes that it may have."""
+    if description.get("kind") == "table":
+        return {_CHECKSUM: ("U32", [[]]), **table_file.expected_tensors(description)}
     sizes, real = description["sizes"], _TENSOR_TYPES[description["dtype"]]
     is_frozen = description.get("kind") == "frozen"
     stored = _FROZEN_TYPES[description["precision"]] if is_frozen else real
