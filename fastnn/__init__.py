@@ -1,11 +1,10 @@
 """Train and run dense neural networks on a CPU, fast."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastnn._utils.pickling import register_former_modules
 from fastnn.about import __version__, build_info
-from fastnn.course.graph import NeuronGraph
-from fastnn.course.perceptron import Perceptron
 from fastnn.loading import load
 from fastnn.mlp import MLP
 from fastnn.mlp.distortion import Distortion
@@ -17,10 +16,12 @@ from fastnn.mlp.scaling import Scaling
 from fastnn.mlp.schedules import StepDecay
 from fastnn.mlp.stopping import EarlyStopping
 from fastnn.mlp.training import DivergenceError
-from fastnn.tables import TableModel
 
 if TYPE_CHECKING:
+    from fastnn.course.graph import NeuronGraph
+    from fastnn.course.perceptron import Perceptron
     from fastnn.one_call import train
+    from fastnn.tables import TableModel
 
 __all__ = [
     "MLP",
@@ -45,14 +46,23 @@ __all__ = [
     "train",
 ]
 
+# Loaded on first use, so that `import fastnn` costs little more than NumPy's.
+_MODULE_OF = {
+    "NeuronGraph": "fastnn.course.graph",
+    "Perceptron": "fastnn.course.perceptron",
+    "TableModel": "fastnn.tables",
+    "train": "fastnn.one_call",
+}
+
 
 def __getattr__(name: str) -> Any:
-    # Reading files needs much that `import fastnn` should not load.
-    if name != "train":
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'fastnn' has no attribute {name!r}")
-    from fastnn.one_call import train
+    return getattr(import_module(_MODULE_OF[name]), name)
 
-    return train
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULE_OF})
 
 
 register_former_modules()

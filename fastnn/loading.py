@@ -7,7 +7,6 @@ from fastnn.formats import model_file
 from fastnn.formats.detect import model_format
 from fastnn.mlp import MLP, storage
 from fastnn.mlp.frozen import FrozenMLP
-from fastnn.tables import TableModel
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -31,6 +30,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     with model_file.explaining(path):
         if record.description.get("kind") != "table":
             return storage.from_record(record, MLP, FrozenMLP)
+        from fastnn.tables import TableModel
+
         model = TableModel.__new__(TableModel)
         model._restore(record)
         return model

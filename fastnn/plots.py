@@ -21,9 +21,9 @@ from fastnn._utils.extras import require
 from fastnn._utils.text import amount
 from fastnn.data import Dataset
 from fastnn.data.dataset import unmasked
-from fastnn.evaluation import Classification, Predictor, Regression
-from fastnn.importance import Importance
-from fastnn.probabilities import Probabilities
+from fastnn.evaluation.importance import Importance
+from fastnn.evaluation.probabilities import Probabilities
+from fastnn.evaluation.scores import Classification, Predictor, Regression
 from fastnn.summaries import printable
 
 require("matplotlib", "matplotlib", "Drawing")

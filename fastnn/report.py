@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from fastnn import MLP, FrozenMLP, TableModel, plots, summaries
 from fastnn._utils.atomic import atomic_path
 from fastnn.data import Dataset
-from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression, Result
-from fastnn.importance import are_informative, importances
+from fastnn.evaluation.importance import are_informative, importances
+from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, Classification, Regression, Result
 from fastnn.notes import read_notes
 
 if TYPE_CHECKING:

@@ -11,9 +11,15 @@ from fastnn import MLP, FrozenMLP, TableModel
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.text import amount, decimals_for
 from fastnn.data import Dataset
-from fastnn.evaluation import MOST_CLASSES_SHOWN, Classification, Regression, Regressions, Result
-from fastnn.importance import Importance
-from fastnn.probabilities import Probabilities
+from fastnn.evaluation.importance import Importance
+from fastnn.evaluation.probabilities import Probabilities
+from fastnn.evaluation.scores import (
+    MOST_CLASSES_SHOWN,
+    Classification,
+    Regression,
+    Regressions,
+    Result,
+)
 
 _MOST_ROWS = 20
 _SCORES: dict[str, tuple[str, Callable[[float], str]]] = {

@@ -8,7 +8,7 @@ import pytest
 import fastnn
 from fastnn import data
 from fastnn.evaluation import evaluate
-from fastnn.importance import importances
+from fastnn.evaluation.importance import importances
 from fastnn.recipe import Recipe, train
 from tests.helpers import run_python
 from tests.messy import FORMS, homes

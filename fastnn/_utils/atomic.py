@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import stat
 import sys
 import time
@@ -40,7 +39,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         with ExitStack() as stack:
             # On Windows, the file would take a private folder's permissions with it.
             scratch.mkdir(0o777 if sys.platform == "win32" else 0o700)
-            stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+            stack.callback(_remove, scratch)
             with suppress(OSError):  # Not every file system has locks.
                 stack.enter_context(_locked(scratch))
             temporary.touch()
@@ -70,12 +69,18 @@ def _remove_abandoned(folder: Path) -> None:
         scratch = folder / name
         with suppress(OSError):
             if time.time() - scratch.stat().st_mtime > _LONGEST_SAVE_SECONDS:
-                shutil.rmtree(scratch)
+                _remove(scratch)
             # An empty one may be about to be locked.
             elif name.startswith(_own_prefix()) and os.listdir(scratch):
                 with _locked(scratch):
                     pass
-                shutil.rmtree(scratch)
+                _remove(scratch)
+
+
+def _remove(folder: Path) -> None:
+    import shutil  # which loads the compression libraries
+
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

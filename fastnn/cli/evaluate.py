@@ -9,7 +9,7 @@ from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data.held_out import is_own_test_set, unseen_rows
 from fastnn.evaluation import Classification, evaluate
-from fastnn.importance import are_informative, importances
+from fastnn.evaluation.importance import are_informative, importances
 from fastnn.notes import Notes, read_notes
 
 _MOST_MATRIX_COLUMNS = 15

@@ -13,7 +13,7 @@ from fastnn import data, summaries
 from fastnn._utils.text import decimals_for
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
-from fastnn.evaluation import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
+from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
 from fastnn.mlp.frozen import PRECISIONS
 from fastnn.notes import read_notes
 

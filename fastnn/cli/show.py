@@ -13,7 +13,7 @@ from fastnn import data, summaries
 from fastnn.cli import files, terminal
 from fastnn.data import pictures
 from fastnn.data.targets import encode
-from fastnn.evaluation import MOST_CLASSES_SHOWN
+from fastnn.evaluation.scores import MOST_CLASSES_SHOWN
 from fastnn.notes import read_notes
 
 

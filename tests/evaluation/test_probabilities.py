@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from fastnn.probabilities import Probabilities
+from fastnn.evaluation.probabilities import Probabilities
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

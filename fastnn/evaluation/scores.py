@@ -14,7 +14,7 @@ from fastnn._utils.text import amount
 from fastnn.data import Dataset
 from fastnn.data.dataset import unmasked
 from fastnn.data.targets import encode, text_array
-from fastnn.probabilities import Probabilities
+from fastnn.evaluation.probabilities import Probabilities
 
 # A confusion matrix grows with the square of the classes; past this, summaries leave it out.
 MOST_CLASSES_SHOWN = 100

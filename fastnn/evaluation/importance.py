@@ -7,7 +7,7 @@ import numpy as np
 
 from fastnn import MLP, FrozenMLP, TableModel
 from fastnn.data import Dataset
-from fastnn.evaluation import evaluate
+from fastnn.evaluation.scores import evaluate
 
 # Each column costs a prediction from all columns, so the work grows with their square.
 MOST_COLUMNS = 300
