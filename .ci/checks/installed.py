@@ -39,6 +39,10 @@ accuracy = output_of("train", sys.argv[1], "--epochs", "2", "--output", "model")
 assert accuracy > 0.96, accuracy
 subprocess.run([sys.executable, Path(__file__).with_name("learn.py")], check=True)
 
+rows = (f"{('Bath', 'York')[n % 2]},{n * 37 % 101},{('dear', 'cheap')[n % 2]}" for n in range(400))
+Path("homes.csv").write_text("town,area,label\n" + "\n".join(rows))
+assert output_of("train", "homes.csv", "--output", "homes")["test"]["accuracy"] == 1
+
 assert not any(map(find_spec, ["sklearn", "scipy", "matplotlib", "onnx"]))
 assert "pip install scikit-learn" in complaint_of("demo")
 assert "pip install onnx" in complaint_of("export", "model")

@@ -63,6 +63,8 @@ def test_the_deepest_network_trains(interface):
     assert np.isfinite(trained(interface, sizes).outputs(examples(sizes)[0])).all()
 
 
+# Or malloc may keep what the first fit freed, and the second would not need to grow.
+@pytest.mark.isolated(MALLOC_MMAP_THRESHOLD_="65536")
 @measures_the_process
 def test_wherever_memory_runs_out_memory_error_is_raised(interface):
     sizes = (13, 40_000, 3)

@@ -72,6 +72,7 @@ def test_every_version_has_its_fixtures():
 
 
 def test_old_pickles_open_before_fastnn_is_imported():
+    pytest.importorskip("numpy", "2.0")  # which pickled their random generators
     code = f"""
         import pickle
         print(pickle.loads(b"cfastnn.scaling\\nScaling\\n.").__name__)
