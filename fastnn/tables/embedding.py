@@ -46,7 +46,7 @@ class EmbeddingPrior:
         rates[:, 1], rates[:, 3] = below, self._scaled[rows]
         rates[:, 2] = _RISE_RATE / np.sqrt(len(knots) * (below * (1 - below) + 0.003))
 
-    def draw(self, random: np.random.Generator) -> NDArray[np.float32]:
+    def draw(self, random: "np.random.Generator") -> NDArray[np.float32]:
         """A number starts as its scaled value and some random waves, and a category near zero."""
         embedding = self._encoding.layout.zeros()
         for feature, rows in self._encoding.spans():

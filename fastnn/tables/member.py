@@ -41,7 +41,7 @@ class Member:
         settings: Settings,
         rows: NDArray[np.int64],
         held_out: NDArray[np.int64],
-        random: np.random.Generator,
+        random: "np.random.Generator",
     ) -> None:
         layout, head = encoding.layout, target.head
         sizes = [layout.width, *settings.hidden, head.width]

@@ -116,7 +116,9 @@ def fit(
     return model
 
 
-def _folds(target: Target, members: int, random: np.random.Generator) -> list[tuple[_Rows, _Rows]]:
+def _folds(
+    target: Target, members: int, random: "np.random.Generator"
+) -> list[tuple[_Rows, _Rows]]:
     """Each member's training rows and held-out rows, with every class spread evenly."""
     rows = np.arange(len(target.y)) if target.weights is None else np.flatnonzero(target.weights)
     if len(rows) < 2:
