@@ -29,13 +29,16 @@ def read_matrix(
     """A data frame's columns are matched to `columns` by name. `shuffled` says that the rows will
     be read many times and out of order."""
     if type(X) is not np.ndarray:
-        sparse = sys.modules.get("scipy.sparse")  # no matrix of its kind exists unless it is loaded
-        if sparse and sparse.issparse(X):
+        # No sparse matrix exists until this has been imported, which another thread may be doing.
+        is_sparse = getattr(sys.modules.get("scipy.sparse"), "issparse", None)
+        if is_sparse and is_sparse(X):
             return Matrix(_as_csr(X, width), columns, X.ndim == 1)
         if (frame := as_frame(X)) is not None:
             X, columns = frame.numbers(columns), columns or frame.names
-        elif columns and width > 1 and hasattr(X, "keys"):
-            X = _named_row(X, columns)
+        elif columns and (isinstance(X, Mapping) or (width > 1 and hasattr(X, "keys"))):
+            X = numeric_array("X", _in_order(X, columns)).T  # one row, or a dictionary of columns
+        elif columns and isinstance(X, list | tuple) and X and hasattr(X[0], "keys"):
+            X = [_in_order(row, columns) for row in X]
     array = numeric_array("X", X)
     single = array.ndim == 1 and (width > 1 or len(array) == 1)
     if array.shape == (0,):
@@ -89,7 +92,7 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
         raise ValueError(f"{name} must hold real numbers in rows of one length: {error}") from None
 
 
-def _named_row(row: Any, columns: tuple[str, ...]) -> Any:
+def _in_order(row: Any, columns: tuple[str, ...]) -> Any:
     """A dictionary or a pandas Series in the order of `columns`, unless its keys merely count."""
     keys = list(row.keys())
     if keys == list(range(len(columns))) and set(map(str, keys)).isdisjoint(columns):
