@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fastnn.core.kernels import all_finite
 from fastnn.mlp.head import Head
+from fastnn.mlp.losses import name_of
 from fastnn.mlp.scaling import Scaling
 
 Floats = NDArray[np.float64]
@@ -20,17 +21,19 @@ _LARGE_INPUT, _LARGE_TARGET = 100, 40  # as the typical magnitude of a column's 
 _NARROW_INPUT, _NARROW_TARGET = 0.01, 0.2  # as a column's range
 _DROWNED = 25  # a level this many times the deviation drowns it
 _SMALLEST_IMAGE = 64
+_FEW_ROWS = 1000  # one pass over fewer says little of the spread to come
+_WILD_SHARE = 0.01  # of the rows, at each end
 
 
-def for_inputs(X: Any, brief: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
+def for_inputs(X: Any, one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
     """A scaling for a matrix, dense or CSR, and the columns that are constant; or None.
 
-    A `brief` fit says little of the spread to come, so only large values count in it. Values that
-    are not finite are left for the engine to name.
+    `one_pass` may be the start of a stream. If it is brief, only large values count in it. Values
+    that are not finite are left for the engine to name.
     """
     if not isinstance(X, np.ndarray):
         return _for_sparse_inputs(X)
-    sample = _sample(X, 64)
+    sample, brief = _sample(X, 64), one_pass and len(X) < _FEW_ROWS
     low, high = sample.min(axis=0), sample.max(axis=0)
     if not -math.inf < low.min() <= high.max() < math.inf:
         return None
@@ -38,23 +41,24 @@ def for_inputs(X: Any, brief: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
     is_bytes = len(low) >= _SMALLEST_IMAGE and low.min() >= 0 and high.max() <= 255
     if is_bytes and len(spread) and 2 * np.count_nonzero(spread > 8) > len(spread):
         return None  # pixels train well as they are
-    is_narrow = not brief and 2 * np.count_nonzero(spread < _NARROW_INPUT) >= max(len(spread), 1)
+    is_narrow = not brief and 0 < spread.max(initial=0) < _NARROW_INPUT
     if not (is_narrow or _is_far(X, low, high, _LARGE_INPUT, brief)):
         return None
-    return _standardize(X) if np.isfinite([X.min(), X.max()]).all() else None
+    return _standardize(X, one_pass) if np.isfinite([X.min(), X.max()]).all() else None
 
 
-def for_targets(head: Head, y: NDArray[Any], brief: bool) -> Scaling | None:
+def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
     """For a matrix of a regression's finite targets."""
     if head.output in ("sigmoid", "tanh"):
         return None
-    sample = _sample(y, 64)
+    sample, brief = _sample(y, 64), one_pass and len(y) < _FEW_ROWS
     low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
     is_narrow = not brief and ((high > low) & (high - low < _NARROW_TARGET)).any()
     if not (is_narrow or _is_far(y, low, high, _LARGE_TARGET, brief)):
         return None
     if head.output == "identity":
-        return _standardize(y)[0]
+        expects_outliers = name_of(head.loss) in ("huber", "quantile")
+        return _standardize(y, one_pass, 0.2 if expects_outliers else _WILD_SHARE)[0]
     mean = np.abs(y, dtype=np.float64).mean(axis=0)  # a shift would move the outputs' floor
     return Scaling(0, np.where(mean > 0, mean, 1))
 
@@ -82,17 +86,31 @@ def _is_far(
     return bool(is_large.any() or (not brief and is_drowned.any()))
 
 
-def _standardize(values: NDArray[Any]) -> tuple[Scaling, NDArray[np.bool_]]:
+def _standardize(
+    values: NDArray[Any], one_pass: bool, wild_share: float = _WILD_SHARE
+) -> tuple[Scaling, NDArray[np.bool_]]:
     """Unlike `Scaling.standardize`, it leaves a constant column a scale for later fits to use."""
     whole, sample = Scaling.standardize(values), _sample(values, 1024).astype(np.float64)
-    first, third = np.quantile(sample, [0.25, 0.75], axis=0)
-    reach = np.where(third > first, 1.5 * (third - first), np.inf)
-    tamed = Scaling.standardize(np.clip(sample, first - reach, third + reach))
-    constant = np.isinf(whole.scale)
-    has_outliers = whole.scale > 3 * tamed.scale
-    offset = np.where(has_outliers & ~constant, tamed.offset, whole.offset)
-    scale = np.where(has_outliers, tamed.scale, whole.scale)
+    constant, ordered = np.isinf(whole.scale), np.sort(sample, axis=0)
+    wild = math.ceil(wild_share * len(sample)) if len(sample) >= 16 else 0
+    tamed = Scaling.standardize(np.clip(sample, ordered[wild], ordered[-1 - wild]))
+    # Rare peaks of ordinary size over a quiet baseline are no outliers, and must not be magnified.
+    tamed_scale = np.maximum(tamed.scale, 1)
+    has_outliers = ~constant & (whole.scale > 3 * tamed_scale)
+    offset = np.where(has_outliers, tamed.offset, whole.offset)
+    scale = np.where(has_outliers, tamed_scale, whole.scale)
+    if one_pass:
+        scale = np.where(_drifts(sample), np.maximum(scale, np.abs(offset) / _DROWNED), scale)
     return Scaling(offset, np.where(constant, np.abs(offset).clip(1), scale)), constant
+
+
+def _drifts(rows: Floats) -> NDArray[np.bool_]:
+    """The columns in which each row is near the last, so that a stream will leave their range."""
+    span = np.ptp(rows, axis=0)
+    steps = np.abs(np.diff(rows, axis=0)).sum(axis=0)
+    spreads = np.abs(rows - np.median(rows, axis=0)).sum(axis=0)
+    drifts: NDArray[np.bool_] = (steps <= span) | (steps < spreads)
+    return drifts
 
 
 def _for_sparse_inputs(X: Any) -> tuple[Scaling, NDArray[np.bool_]] | None:

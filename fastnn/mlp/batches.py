@@ -19,9 +19,6 @@ from fastnn.mlp.inputs import Matrix, engine_inputs, read_matrix
 from fastnn.mlp.losses import name_of, settings_of
 from fastnn.mlp.predictor import Predictor, output_blocks
 
-# One pass over fewer rows than this is likely to be the start of a stream.
-_FEW_ROWS = 1000
-
 
 class Examples:
     """Inputs, targets and weights for a model. Making them changes nothing in it.
@@ -113,14 +110,14 @@ class Examples:
 
     def _choose_scalings(self, matrix: Matrix, sample_weight: Any, one_pass: bool) -> None:
         engine_inputs(self.features.reader, matrix)  # refuses a wrong shape or structure
-        X, y, brief = matrix.values, self.y, one_pass and self.rows < _FEW_ROWS
+        X, y = matrix.values, self.y
         weights = self.head.row_weights(y, sample_weight)
         if weights is not None and not weights.all():
             X, y = X[weights > 0], y[weights > 0]
-        if self.features.scaling is None and (chosen := auto_scaling.for_inputs(X, brief)):
+        if self.features.scaling is None and (chosen := auto_scaling.for_inputs(X, one_pass)):
             self.features, self.constant_inputs = self.features.with_scaling(chosen[0]), chosen[1]
         if self.head.scaling is None and not self.head.classifies:
-            scaling = auto_scaling.for_targets(self.head, y, brief)
+            scaling = auto_scaling.for_targets(self.head, y, one_pass)
             self.head = self.head if scaling is None else self.head.with_scaling(scaling)
 
     def _prepare(

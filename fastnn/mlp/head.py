@@ -12,7 +12,7 @@ from fastnn._utils.checks import refuse_masked, refuse_rows
 from fastnn._utils.frames import as_frame
 from fastnn._utils.metrics import r_squared
 from fastnn.core import kernels
-from fastnn.mlp.inputs import numeric_array
+from fastnn.mlp.inputs import by_name, numeric_array
 from fastnn.mlp.losses import Loss, Quantile
 from fastnn.mlp.scaling import Scaling, fitted_to
 
@@ -107,6 +107,8 @@ class Head:
         refuse_masked("y", y)
         frame = as_frame(y, "y")
         if frame is None:
+            if self.columns and not self.classifies:
+                y = by_name(y, self.columns, "y")
             return self, np.asarray(y)
         if len(frame.names) == 1:
             return self, frame.column(0)

@@ -4,6 +4,7 @@ import copy
 import mmap
 import sys
 from collections.abc import Mapping
+from keyword import iskeyword
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,8 @@ def read_matrix(
             return Matrix(_as_csr(X, width), columns, X.ndim == 1)
         if (frame := as_frame(X)) is not None:
             X, columns = frame.numbers(columns), columns or frame.names
-        elif columns and (isinstance(X, Mapping) or (width > 1 and hasattr(X, "keys"))):
-            X = numeric_array("X", _in_order(X, columns)).T  # one row, or a dictionary of columns
-        elif columns and isinstance(X, list | tuple) and X and hasattr(X[0], "keys"):
-            X = [_in_order(row, columns) for row in X]
+        elif columns:
+            X = by_name(X, columns)
     array = numeric_array("X", X)
     single = array.ndim == 1 and (width > 1 or len(array) == 1)
     if array.shape == (0,):
@@ -92,12 +91,30 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
         raise ValueError(f"{name} must hold real numbers in rows of one length: {error}") from None
 
 
-def _in_order(row: Any, columns: tuple[str, ...]) -> Any:
-    """A dictionary or a pandas Series in the order of `columns`, unless its keys merely count."""
+def by_name(values: Any, columns: tuple[str, ...], what: str = "X") -> Any:
+    """A named row, a list of them or a dictionary of columns, in order; anything else as it is."""
+    if _is_named(values) and (len(columns) > 1 or isinstance(values, Mapping)):
+        return numeric_array(what, _in_order(values, columns, what)).T
+    if isinstance(values, list | tuple) and values and _is_named(values[0]):
+        return [_in_order(row, columns, what) for row in values]
+    return values
+
+
+def _is_named(row: Any) -> bool:
+    return hasattr(row, "keys") or hasattr(row, "_fields")
+
+
+def _in_order(row: Any, columns: tuple[str, ...], what: str) -> Any:
+    """A dictionary, Series or named tuple in the order of `columns`, unless its keys only count."""
+    if isinstance(row, tuple):
+        # A name that is no identifier is lost on the way into a named tuple.
+        if not all(name.isidentifier() and not iskeyword(name) for name in columns):
+            return row
+        row = row._asdict()  # type: ignore[attr-defined]
     keys = list(row.keys())
     if keys == list(range(len(columns))) and set(map(str, keys)).isdisjoint(columns):
         return row
-    places = ColumnFinder(list(map(str, keys))).find_all(columns, f"X {LACKS_COLUMNS}")
+    places = ColumnFinder(list(map(str, keys))).find_all(columns, f"{what} {LACKS_COLUMNS}")
     values = list(row.values()) if isinstance(row, Mapping) else row.tolist()
     return [values[place] for place in places]
 

@@ -11,7 +11,7 @@ from fastnn._utils.checks import refuse_masked, refuse_rows
 from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.frames import as_frame
 from fastnn._utils.pickling import public
-from fastnn.mlp.inputs import numeric_array
+from fastnn.mlp.inputs import by_name, numeric_array
 
 _BLOCK_CELLS = 2**17
 # An offset this many times its scale takes 10 of float32's 24 bits from the values around it.
@@ -81,13 +81,18 @@ class Scaling:
         return bool(((offset / _LARGE_OFFSET > scale) | (offset > 1e30) | ~in_range).any())
 
     def apply(self, x: Any) -> NDArray[np.float64]:
-        frame = as_frame(x)
-        values = numeric_array("x", x) if frame is None else frame.numbers(self.columns)
-        return (np.asarray(values, np.float64) - self.offset) / self.scale
+        return (self._read(x) - self.offset) / self.scale
 
-    def undo(self, scaled: ArrayLike) -> NDArray[np.float64]:
-        scale = np.where(np.isinf(self.scale), 0, self.scale)
-        return np.asarray(scaled, np.float64) * scale + self.offset
+    def undo(self, scaled: Any) -> NDArray[np.float64]:
+        return self._read(scaled) * np.where(np.isinf(self.scale), 0, self.scale) + self.offset
+
+    def _read(self, x: Any) -> NDArray[np.float64]:
+        if type(x) is not np.ndarray:
+            if (frame := as_frame(x)) is not None:
+                x = frame.numbers(self.columns)
+            elif self.columns:
+                x = by_name(x, self.columns, "x")
+        return np.asarray(numeric_array("x", x), np.float64)
 
     def _for_columns(self, columns: Sequence[str] | None) -> Self:
         """The same scaling for its columns in another order."""

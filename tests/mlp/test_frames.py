@@ -158,3 +158,18 @@ def test_steps_match_names_too(frame):
         named.step(frame(X, order), frame(VALUES, target_order))
         plain.step(X, VALUES)
     np.testing.assert_array_equal(flat(named), flat(plain))
+
+
+def test_named_rows_of_every_kind_are_matched():
+    frame = FRAMERS["pandas"]
+    model = small(loss="squared_error")
+    model.fit(frame(X), frame(VALUES), 2)
+    inputs, targets = frame(X, ORDER), frame(VALUES, [2, 0, 1])
+    rows = list(inputs.itertuples())
+    np.testing.assert_array_equal(model.predict(rows), model.predict(X))
+    np.testing.assert_array_equal(model.predict(rows[0]), model.predict(X[0]))
+    assert model.evaluate(X, targets.to_dict("records")) == model.evaluate(X, VALUES)
+    assert model.evaluate(X[0], targets.iloc[0])[0] == model.evaluate(X[:1], VALUES[:1])[0]
+    scaling = Scaling.standardize(frame(X * [1, 10, 100, 1000]))
+    np.testing.assert_array_equal(scaling.apply(inputs.iloc[0]), scaling.apply(X[0]))
+    np.testing.assert_array_equal(scaling.undo(inputs), scaling.undo(X))

@@ -185,3 +185,36 @@ def test_dummies_are_no_pixels_and_neither_a_bias_nor_a_floor_prevents_scaling()
     model.biases[-1][:] = 0.1
     model.fit(inputs, prices)
     assert model.evaluate(inputs, prices)[1] > 0.95
+
+
+def bumps(centres, count, width):
+    return np.exp(-(((np.linspace(0, 1, count) - centres[:, None]) / width) ** 2))
+
+
+def test_quiet_columns_beside_ordinary_ones_are_left_alone():
+    model = MLP([102, 8, 1], loss="squared_error")
+    model.fit(np.c_[X[:, :2], np.tile(X[:, :2], 50) * 1e-4], SIGNAL, 2)
+    assert model.input_scaling is None
+
+
+@pytest.mark.parametrize("width", [0.05, 0.002])
+def test_peaks_over_a_quiet_baseline_are_not_magnified(width):
+    random = np.random.default_rng(0)
+    inputs = np.c_[bumps(random.random(1000), 20, width), random.integers(2000, 2020, 1000)]
+    model = MLP([21, 8, 1], loss="squared_error")
+    model.fit(inputs, inputs[:, 3] - inputs[:, 9], 2)
+    assert_close(model.input_scaling.scale, inputs.std(axis=0), 1e-9)
+
+
+def test_a_target_of_two_levels_is_learnt():
+    high = X[:, 0] > 1
+    model = MLP([1, 16, 1], loss="squared_error")
+    model.fit(high[:, None], np.where(high, 500, 50) + X[:, 1] / 10)
+    assert model.evaluate(high[:, None], np.where(high, 500, 50))[1] > 0.99
+
+
+def test_the_start_of_a_stream_leaves_room_for_a_column_that_drifts():
+    clock = 1.7e9 + 60.0 * np.arange(32)
+    model = MLP([2, 8, 1], loss="squared_error")
+    model.partial_fit(np.c_[clock, 5000 + 10 * X[:32, 0]], X[:32, 0])
+    assert_close(model.input_scaling.scale, [clock.mean() / 25, 10 * X[:32, 0].std()], 1e-9)
