@@ -84,7 +84,8 @@ class FrozenMLP(Predictor):
         storage.save_frozen(self, self.precision, self._layers, path)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name != "n_threads" and "_layers" in vars(self):
+        # Not vars(self), after which Python reads every attribute more slowly.
+        if name != "n_threads" and hasattr(self, "_layers"):
             raise AttributeError(f"a frozen model cannot change, so its {name} cannot be set")
         super().__setattr__(name, value)
 
