@@ -96,7 +96,7 @@ def processor_name() -> str:
     return platform.processor() or platform.machine()
 
 
-def describe_machine(instruction_set: str, threads: int, cpu: str | None) -> str:
+def describe_machine(instruction_set: str, threads: int, cpu: str | None = None) -> str:
     versions = [f"Python {platform.python_version()}"]
     for package in PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
