@@ -15,7 +15,9 @@ from fastnn.sheets.sheet import MISSING, filled, name_key, sample
 
 _ROW_NAMES = {"", "id", "rownames", "unnamed: 0"}
 _ID_NAME = re.compile(r"(?i:.*[\W_]id|index)|.*[a-z]I[dD]")
-_COUNTER_NAME = re.compile(r"(.*[\W_])?(no|nr|num|number|row|index|idx|#)\.?", re.IGNORECASE)
+_COUNTER_NAME = re.compile(
+    r"(.*[\W_])?(no|nr|num|number|row|index|idx|#|seq|serial|record|key)\.?", re.IGNORECASE
+)
 _PLACE_NAME = re.compile(r"column ([1-9][0-9]*)")
 _LONGEST_NAME = 40
 
@@ -56,7 +58,8 @@ def is_named_as_identifier(sheet: Sheet, column: int) -> bool:
     numbers = cells.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
     if is_id:
         return not (numbers % 1 != 0).any() and 2 * cells.n_unique() > len(cells)
-    return not numbers.has_nulls() and (numbers.diff() == 1).all()
+    counts_up = not numbers.has_nulls() and (numbers.diff() == 1).all()
+    return counts_up or counts_rows(numbers.to_numpy(), name)
 
 
 def why_useless(values: pl.Series) -> str | None:
@@ -66,8 +69,7 @@ def why_useless(values: pl.Series) -> str | None:
     if not values.count():
         return "empty"
     if values.dtype == pl.Float64:
-        could_count = not values.has_nulls() and values[0] % 1 == 0 and values[0] != values[-1]
-        return "identifier" if could_count and counts_rows(values.to_numpy()) else None
+        return "identifier" if counts_rows(values.to_numpy()) else None
     if values.dtype != pl.String or (some := sample(values)).n_unique() < 0.95 * len(some):
         return None
     if values.drop_nulls().n_unique() < max(0.95 * values.count(), 3):

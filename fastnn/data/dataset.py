@@ -1,5 +1,6 @@
 """Examples with what is known about them, whichever kind of file they came from."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,10 +19,17 @@ from fastnn.data.images import image_shape
 
 # Fewer values than this can count up by chance.
 _FEWEST_COUNTED = 8
-# Keys are also given out in steps. Others, such as 0.1 or 60, are more likely a grid or a clock.
-_ROUND_STEPS = 2, 5, 10, 100
+# Among this many, chance does not imitate a count in steps, or one with half of it deleted.
+_MANY_COUNTED = 100
+_SAMPLED_VALUES = 64
 # A count that stays between these is taken for years, which carry a trend.
 _YEARS = 1500, 2100
+# One that starts before this is not, if its name says otherwise.
+_EARLY_YEAR = 1700
+_YEAR_NAME = re.compile(r"year|jahr|(?<![a-z])(yr|ann[ée]e|a[nñ]n?o)(?![a-z])", re.IGNORECASE)
+# Unix times since 2001 are above this.
+_TIMESTAMPS = 10**9
+_WHOLE_NAME = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +192,8 @@ Parts = dict[str, Callable[[], Dataset]]
 def without_counters(dataset: Dataset) -> Dataset:
     """Mark the columns that only count the rows as unused, unless there is no other."""
     columns = () if dataset.image_shape else dataset.X.T
-    counters = tuple(i for i, column in enumerate(columns) if counts_rows(column))
+    names = dataset.columns or [""] * len(columns)
+    counters = tuple(i for i, column in enumerate(columns) if counts_rows(column, names[i]))
     if len(counters) == len(columns):
         return replace(dataset, kept=counters)
     return replace(dataset, unused=counters)
@@ -211,6 +220,8 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
     if not gaps:
         _check_finite(flat, "inputs", columns)
     answers = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
+    if target and len(target.names) > 1:  # One-hot, and its columns may come in any order.
+        answers = _labels_named(target.names)[answers.astype(np.intp)]
     names = () if target_name in (None, "") else (str(target_name),)
     return Dataset(flat, answers, np.arange(len(X)), columns, names, image_shape(X))
 
@@ -220,18 +231,48 @@ def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
     return np.asarray(values)
 
 
-def counts_rows(values: NDArray[Any]) -> bool:
-    """Whether a column numbers the rows, even if they were shuffled or a few were deleted."""
-    if len(values) < _FEWEST_COUNTED or values[0] % 1 or values[0] == values[1]:
+def counts_rows(values: NDArray[Any], name: str = "") -> bool:
+    """Whether a column numbers the rows, even if some were shuffled, deleted, copied or blank."""
+    if len(values) < _FEWEST_COUNTED or float(values[0]) % 1 > 0:
         return False
-    step = float(values[1]) - float(values[0])
-    if step in _ROUND_STEPS and len(values) >= 100 and (np.diff(values) == step).all():
-        return True
-    if not len(values) - 1 <= float(values.max()) - float(values.min()) < 1.25 * len(values):
+    # A sample rules out most columns without sorting them.
+    sample = values[:: max(1, len(values) // _SAMPLED_VALUES)]
+    if (some := _distinct_integers(sample)) is None or 2 * len(some) < len(sample):
         return False
-    if _YEARS[0] <= values.min() and values.max() <= _YEARS[1]:
+    if int(some[-1]) - int(some[0]) >= 2 * len(values) * _step(some):
         return False
-    return not (values % 1).any() and bool(np.diff(np.sort(values)).all())
+    if (found := _distinct_integers(values)) is None or len(found) < _FEWEST_COUNTED:
+        return False
+    low, high, step = int(found[0]), int(found[-1]), _step(found)
+    is_long = len(values) >= _MANY_COUNTED
+    if len(values) - len(found) > len(values) // (10 if is_long else 20):
+        return False
+    first_year = _EARLY_YEAR if name and not _YEAR_NAME.search(name) else _YEARS[0]
+    if first_year <= low and high <= _YEARS[1]:
+        return False
+    could_be_clock = step % 60 == 0 or low >= _TIMESTAMPS
+    return high - low < len(found) * (2 * step if is_long and not could_be_clock else 1.25)
+
+
+def _distinct_integers(values: NDArray[Any]) -> NDArray[np.int64] | None:
+    """The different values but NaN, in order, if all are whole."""
+    if values.dtype.kind == "f":
+        values = values[~np.isnan(values)].astype(np.float64, copy=False)
+        if not targets.are_whole(values):
+            return None
+    ordered = np.sort(values.astype(np.int64))
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
+def _step(ascending: NDArray[np.int64]) -> int:
+    return int(np.gcd.reduce(np.diff(ascending)))
+
+
+def _labels_named(names: Sequence[str]) -> NDArray[Any]:
+    """The labels that one-hot columns stand for: integers if they were numbers or booleans."""
+    numbers = [{"False": "0", "True": "1"}.get(name, name) for name in names]
+    codes = [int(found[1]) for name in numbers if (found := _WHOLE_NAME.fullmatch(name))]
+    return np.array(codes) if len(set(codes)) == len(names) else targets.text_array(list(names))
 
 
 def is_one_hot(y: NDArray[Any]) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from fastnn import data
+from fastnn.data.dataset import counts_rows
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, train
 
@@ -83,3 +84,41 @@ def test_a_counter_in_an_array_has_no_influence_unless_kept(recipe):
     assert train(data.split(data.from_arrays(X, y, keep=[1])), recipe).score > 0.9
     assert data.from_arrays(X[:, :1], y).unused == ()
     assert data.from_arrays(X[:120] + np.array([1900, 0])).unused == ()
+
+
+@pytest.mark.parametrize("labels", [["p", "q", "r"], [3, 10, 20], [False, True]])
+def test_a_one_hot_frames_names_are_the_labels(labels):
+    X, y = RANDOM.random((60, 2)), RANDOM.choice(labels, 60)
+    flags = pd.get_dummies(y)
+    for frame in flags, flags.iloc[:, ::-1]:
+        assert data.from_arrays(X, frame).y.tolist() == y.tolist()
+
+
+COUNT = np.arange(400)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_counter"),
+    [
+        ("seq", np.r_[COUNT, 0], True),
+        ("seq", np.r_[0, COUNT[:40]], True),
+        ("seq", np.where(COUNT == 0, np.nan, COUNT), True),
+        *[("seq", COUNT * step, True) for step in (3, 1000, -10)],
+        ("seq", np.delete(COUNT * 10, 7), True),
+        ("seq", np.sort(RANDOM.choice(600, 400, replace=False)), True),
+        ("seq", COUNT + 1600, True),
+        ("year", COUNT + 1600, False),
+        ("when", COUNT[:170] + 1850, False),
+        ("when", COUNT * 3600, False),
+        ("when", 1_700_000_000 + RANDOM.integers(1, 3, 400).cumsum(), False),
+        ("when", RANDOM.integers(1, 20, 400).cumsum(), False),
+        ("size", np.sort(RANDOM.integers(0, 500, 400)), False),
+        ("size", COUNT / 10, False),
+        ("size", COUNT * 0, False),
+    ],
+)
+def test_an_imperfect_counter_is_left_out_and_a_measurement_is_not(name, values, is_counter):
+    noise = RANDOM.normal(size=len(values))
+    table = pl.DataFrame({name: values, "a": noise, "label": noise > 0})
+    assert (name in data.load(table).train.left_out) == is_counter
+    assert counts_rows(values, name) == is_counter
