@@ -80,11 +80,20 @@ def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     # A discrete column holds whole numbers, or values that different cases share.
     if any((c % 1 > 0).any() and 2 * len(np.unique(c)) > n_sampled_cases for c in columns):
         return False
-    if n_cases <= min(_FEW_CASES, n_rows / 20):
+    if n_cases <= min(_FEW_CASES, n_rows / 20) and _have_few_levels(dataset, X, n_sampled_cases):
         return True
     # Rows that recur by chance still do when each column is shuffled on its own.
     shuffled = np.column_stack([random.permutation(column) for column in columns])
     return n_sampled_cases >= 0.7 * len(distinct(row_hashes(shuffled, "float64")))
+
+
+def _have_few_levels(dataset: Dataset, X: NDArray[Any], n_cases: int) -> bool:
+    """Whether many cases share each number of a column, as rounded measurements do not."""
+    kinds = list((dataset.kinds or {}).values()) or ["number"] * X.shape[1]
+    return all(
+        kind == "category" or i in dataset.unused or 4 * len(np.unique(X[:, i])) <= n_cases
+        for i, kind in enumerate(kinds)
+    )
 
 
 def _with_one_hot_joined(X: NDArray[Any]) -> list[NDArray[np.float64]]:

@@ -45,6 +45,7 @@ def test_copies_stay_in_one_set(rows):
         (list(itertools.product([0, 1], repeat=8)), 12),
         (noise(12).X, 30),
         (np.eye(100), 12),
+        (np.c_[np.eye(50), np.arange(50) % 7], 20),
         (np.arange(80)[:, None], 12),
         ([[*day, *hour] for day in np.eye(7) for hour in np.eye(24)], 12),
     ],
@@ -63,7 +64,15 @@ def test_a_test_set_of_training_rows_is_refused(rows):
         data.split(data.Data(noise(100), noise(100).take(rows)))
 
 
-@pytest.mark.parametrize(("table", "times"), [(noise(60).X, 10), (noise(60).X, 30)])
+@pytest.mark.parametrize(
+    ("table", "times"),
+    [
+        (noise(60).X, 10),
+        (noise(60).X, 30),
+        (noise(100).X.round(1), 20),
+        (np.random.default_rng(0).integers(0, 100, (100, 8)), 20),
+    ],
+)
 def test_copies_of_a_small_table_of_measurements_stay_together(table, times):
     X = np.tile(table, (times, 1))
     splits = data.split(data.from_arrays(X, X[:, 0] > 0))
