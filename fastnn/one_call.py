@@ -39,7 +39,8 @@ def train(
     Returns
     -------
     TableModel or MLP
-        One `MLP` for images, or if `hidden` names its layers.
+        One `MLP` for images, or if `hidden` names its layers and the table holds plain numbers
+        without gaps and has one target. With `effort` or several targets, always a `TableModel`.
     """
     reading = {name: settings.pop(name) for name in _READING if name in settings}
     chosen = recipe.Recipe(**settings)

@@ -79,6 +79,8 @@ def test_naming_the_layers_gives_one_network():
     numbers = HOMES.select("area", "garden", "price").drop_nulls()
     network = fastnn.train(numbers, "price", hidden=(8,), epochs=2)
     assert (type(network), network.sizes) == (fastnn.MLP, (2, 8, 1))
+    several = fastnn.train(numbers, target=["price", "area"], hidden=(8,), epochs=2)
+    assert type(several) is fastnn.TableModel
     [member] = fastnn.train(HOMES, "price", hidden=(8,), epochs=2).members
     assert member.sizes[1:] == (8, 1)
     with pytest.raises(ValueError, match=r"'town' holds text, .*'area' has a gap in row 3.*'sold'"):

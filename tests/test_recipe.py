@@ -77,6 +77,25 @@ def test_one_wild_input_or_target_does_not_ruin_the_model(where, column, hidden)
     assert min(spoilt.X.min(), spoilt.y.min()) == -999_999
 
 
+@pytest.mark.parametrize("count", [3, 40])
+@pytest.mark.parametrize(("column", "hidden"), [(0, (16,)), (2, (16,)), (2, None)])
+def test_a_recurring_code_for_unknown_does_not_ruin_the_model(count, column, hidden):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    table = np.c_[X, X.sum(axis=1)]
+    table[:count, column] = -999_999
+    with pytest.warns(UserWarning, match="left out .* index 0, 1, 2"):
+        model = fastnn.train(table[:, :2], table[:, 2], hidden=hidden, epochs=40)
+    assert np.mean((model.predict(X) - X.sum(axis=1)) ** 2) < 0.05
+
+
+def test_a_far_value_that_may_be_real_is_named_and_learnt():
+    noise, is_spike = np.random.default_rng(0).normal(size=1000), np.arange(1000) % 30 == 0
+    table = {"load": np.where(is_spike, 5000, noise), "b": noise, "y": noise + 9 * is_spike}
+    with pytest.warns(UserWarning, match="column 'load' often holds 5000"):
+        model = fastnn.train(table, "y", hidden=(16,), epochs=60)
+    assert model.predict([[5000, 0]]) == pytest.approx(9, abs=1)
+
+
 def test_a_long_tail_and_a_rare_flag_are_not_wild():
     random = np.random.default_rng(0)
     X = np.c_[random.lognormal(0, 2, 5000), 1e6 * (random.random(5000) < 0.01)]

@@ -39,6 +39,7 @@ class Recipe:
 
     A table gets a `TableModel`. Images get one `MLP`, and so does a table of plain numbers if
     `hidden`, `activation`, `optimizer`, `label_smoothing` or a lower `precision` is given.
+    Several targets need a `TableModel`.
 
     Attributes
     ----------

@@ -15,7 +15,7 @@ from fastnn import (
 )
 from fastnn._utils.pickling import public
 from fastnn.data import DataError, Splits
-from fastnn.data.outliers import wild_rows
+from fastnn.data.outliers import wild_rows, without_coded_targets
 from fastnn.data.pictures import typical_fill
 from fastnn.evaluation import Classification, evaluate
 from fastnn.notes import Curves
@@ -91,7 +91,7 @@ def _train_table_model(
     n_threads: int | None,
     progress: Callable[[float], object] | None,
 ) -> Trained:
-    examples = without_unused(splits.train, splits.train)
+    examples = without_coded_targets(without_unused(splits.train, splits.train))
     model = tables.fit(
         examples.table,
         examples.y,
@@ -106,16 +106,15 @@ def _train_table_model(
     assert model.history is not None
     loss, score = _at_best_epoch(model.history)
     if len(splits.validation):
-        result = evaluate(
-            model, splits.validation.take(np.flatnonzero(~_wild_targets(splits)[len(examples) :]))
-        )
+        is_wild = _wild_targets(splits)[len(splits.train) :]
+        result = evaluate(model, splits.validation.take(np.flatnonzero(~is_wild)))
         loss = result.error[1]
         score = result.accuracy if isinstance(result, Classification) else result.r2
     return Trained(model, model.history, recipe, loss, score)
 
 
 def _wild_targets(splits: Splits) -> NDArray[np.bool_]:
-    """Which training and validation rows have a lone target that would swamp any average."""
+    """Which training and validation rows have a wild target that would swamp any average."""
     y = np.concatenate([splits.train.y, splits.validation.y])
     return (
         wild_rows(y.reshape(len(y), -1)) if splits.train.is_regression else np.zeros(len(y), bool)
