@@ -5,10 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastnn._utils.pickling import register_former_modules
 from fastnn.about import __version__, build_info
-from fastnn.loading import load
 from fastnn.mlp import MLP
-from fastnn.mlp.distortion import Distortion
-from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.history import History
 from fastnn.mlp.losses import Huber, Quantile
 from fastnn.mlp.optimizers import SGD, Adam, TrainingState
@@ -20,6 +17,9 @@ from fastnn.mlp.training import DivergenceError
 if TYPE_CHECKING:
     from fastnn.course.graph import NeuronGraph
     from fastnn.course.perceptron import Perceptron
+    from fastnn.loading import load
+    from fastnn.mlp.distortion import Distortion
+    from fastnn.mlp.frozen import FrozenMLP
     from fastnn.one_call import train
     from fastnn.tables import TableModel
 
@@ -48,9 +48,12 @@ __all__ = [
 
 # Loaded on first use, so that `import fastnn` costs little more than NumPy's.
 _MODULE_OF = {
+    "Distortion": "fastnn.mlp.distortion",
+    "FrozenMLP": "fastnn.mlp.frozen",
     "NeuronGraph": "fastnn.course.graph",
     "Perceptron": "fastnn.course.perceptron",
     "TableModel": "fastnn.tables",
+    "load": "fastnn.loading",
     "train": "fastnn.one_call",
 }
 

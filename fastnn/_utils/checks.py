@@ -9,16 +9,19 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+# Built once, with the plain types first: an abstract class is slow to ask.
+_WHOLE, _REAL = (int, Integral), (float, int, Real)
+
 
 def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
-    if not isinstance(value, int | Integral) or not least <= int(value) <= most:
+    if not isinstance(value, _WHOLE) or not least <= int(value) <= most:
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
     return int(value)
 
 
 def non_negative(name: str, value: object, below: float = math.inf) -> float:
-    if not isinstance(value, float | Real) or not 0 <= float(value) < below:
+    if not isinstance(value, _REAL) or not 0 <= float(value) < below:
         bound = "finite" if below == math.inf else f"below {below:g}"
         raise ValueError(f"{name} must be a number, at least 0 and {bound}, not {value!r}")
     return float(value)
@@ -55,6 +58,8 @@ def refuse_rows(
 
 def refuse_masked(name: str, values: object) -> None:
     """NumPy's conversions drop a mask, and expose whatever lies under it."""
+    if type(values) is np.ndarray:
+        return
     # No masked array exists until this has been imported, which another thread may be doing now.
     masked: Any = sys.modules.get("numpy.ma")
     if not hasattr(masked, "is_masked"):

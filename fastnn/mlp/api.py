@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -13,10 +13,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastnn._utils.checks import dropout_rates, non_negative, whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import public
-from fastnn.mlp import derivatives, storage
+from fastnn.mlp import derivatives
 from fastnn.mlp.batches import Examples
-from fastnn.mlp.distortion import Distortion
-from fastnn.mlp.frozen import FrozenMLP, freeze
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
 from fastnn.mlp.losses import Loss
@@ -34,6 +32,10 @@ from fastnn.mlp.training import (
     progress_bar,
     run_epochs,
 )
+
+if TYPE_CHECKING:  # Loaded on first use, as files are, to keep `import fastnn` quick.
+    from fastnn.mlp.distortion import Distortion
+    from fastnn.mlp.frozen import FrozenMLP
 
 _DEFAULT_VALIDATION = 0.1
 _DEFAULT_STEPS = 3000
@@ -96,7 +98,7 @@ class MLP(Model):
         l2: float = 0.0,
         weight_decay: float = 0.0,
         label_smoothing: float = 0.0,
-        distortion: Distortion | None = None,
+        distortion: "Distortion | None" = None,
         early_stopping: EarlyStopping | bool | None = None,
         callback: Callable[[History], object] | None = None,
         progress: bool = False,
@@ -298,7 +300,7 @@ class MLP(Model):
         loss, buffer = sum(gradient.compute()), gradient.buffer
         return loss, list(weights_of(network, buffer)), list(biases_of(network, buffer))
 
-    def freeze(self, precision: str = "float32", calibration: Any = None) -> FrozenMLP:
+    def freeze(self, precision: str = "float32", calibration: Any = None) -> "FrozenMLP":
         """A copy that cannot change, and predicts faster.
 
         Parameters
@@ -308,10 +310,14 @@ class MLP(Model):
         calibration : like X
             For int8, some typical rows; a few hundred are enough.
         """
+        from fastnn.mlp.frozen import freeze
+
         return freeze(self, precision, calibration)
 
     def save(self, path: str | os.PathLike[str], training_state: bool = False) -> None:
         """Write a safetensors file, atomically. With `training_state`, training resumes exactly."""
+        from fastnn.mlp import storage
+
         storage.save(self, path, training_state)
 
 
@@ -348,8 +354,11 @@ def _check_parts(
         raise ValueError("early_stopping needs validation data")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not {callback!r}")
-    if not isinstance(distortion, Distortion | None):
-        raise TypeError(f"distortion must be a fastnn.Distortion, not {distortion!r}")
+    if distortion is not None:
+        from fastnn.mlp.distortion import Distortion
+
+        if not isinstance(distortion, Distortion):
+            raise TypeError(f"distortion must be a fastnn.Distortion, not {distortion!r}")
 
 
 def batch_and_epochs(rows: int, batch_size: int | None, epochs: int | None) -> tuple[int, int]:

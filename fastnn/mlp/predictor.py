@@ -201,7 +201,8 @@ def largest_outputs(model: Predictor, X: Any) -> NDArray[np.intp]:
     """The number of each row's largest logit, without holding them all."""
     logits = forward_row(model._network, model._features.reader, X, _IDENTITY)
     if logits is not None:
-        return np.asarray(logits.argmax(axis=-1))
+        largest: NDArray[np.intp] = logits.argmax(-1)
+        return largest
     blocks = output_blocks(model._network, model._read(X)[0], "identity")
     return np.concatenate([logits.argmax(axis=1) for logits in blocks])
 

@@ -26,7 +26,9 @@ _CHECKS = {
 
 def check_inputs(estimator: Any, X: Any) -> Any:
     """X for a fitted estimator, as a matrix of numbers."""
-    X, names_checked = _read_frame(estimator, X, reset=False)
+    names_checked = False
+    if type(X) is not np.ndarray:
+        X, names_checked = _read_frame(estimator, X, reset=False)
     if _is_plain(estimator, X, names_checked):
         return X
     if issparse(X) and X.format == "bsr":  # scikit-learn is about to convert it

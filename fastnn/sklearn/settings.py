@@ -16,6 +16,7 @@ from fastnn.mlp.optimizers import SGD, Adam, Optimizer
 ACTIVATIONS = {"logistic" if name == "sigmoid" else name: name for name in kernels.ACTIVATIONS}
 OUTPUTS = ACTIVATIONS | {"softmax": "softmax", "exp": "exp"}
 
+_BOOLEANS = (bool, np.bool_)
 _SWITCHES = ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping", "restore_best")
 
 
@@ -73,7 +74,7 @@ def check_settings(settings: Settings) -> None:
     if settings.n_iter_no_change != math.inf:
         whole_number("n_iter_no_change", settings.n_iter_no_change)
     for name in _SWITCHES:
-        if not isinstance(getattr(settings, name), bool | np.bool_):
+        if not isinstance(getattr(settings, name), _BOOLEANS):
             raise ValueError(f"{name} must be True or False, not {getattr(settings, name)!r}")
 
 
