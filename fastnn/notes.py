@@ -20,6 +20,7 @@ class Notes(NamedTuple):
     white_level: float | None
     picture_fill: float | None
     day_first: bool | None
+    decimal_mark: str | None
     identifiers: tuple[str, ...]
     n_unnamed_inputs: int | None
     target_spreads: tuple[float, ...]
@@ -37,6 +38,7 @@ def read_notes(notes: Mapping[str, Any]) -> Notes:
         _positive(notes.get("white_level"), most=1e300),
         _positive(notes.get("picture_fill"), most=1),
         day_first if isinstance(day_first, bool) else None,
+        mark if (mark := notes.get("decimal_mark")) in (".", ",") else None,
         _sequence(notes.get("identifiers"), str),
         width if isinstance(width, int) else None,
         _sequence(notes.get("target_spreads"), float),

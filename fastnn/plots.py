@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn import Distortion
+from fastnn import Distortion, TableModel
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
 from fastnn._utils.text import amount
@@ -183,6 +183,11 @@ def weights(model: Weighted, most: int = 40, ax: Axes | None = None) -> Figure:
     A model of images gets one picture per unit, and any other a map of inputs by units. If there
     are more than `most` units, those with the largest weights are shown.
     """
+    if isinstance(model, TableModel):
+        raise TypeError(
+            "a TableModel is an ensemble, whose weights belong to no single column; for one MLP, "
+            "train on plain numbers with hidden layers, as in fastnn.train(table, hidden=[64])"
+        )
     layer = np.asarray(model.weights[0])
     units = np.sort(np.argsort(-np.linalg.norm(layer, axis=0), kind="stable")[:most])
     if model.image_shape:

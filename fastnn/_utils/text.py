@@ -11,6 +11,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)
 
 
+def name_key(name: str) -> str:
+    """What is left of a column's name without letter case and spare spaces."""
+    return " ".join(fold(str(name)).strip().removeprefix("# ").split())
+
+
 def amount(value: float) -> str:
     """A number to about six digits, and a large one in full: 1,250,000 and not 1.25e+06."""
     if not 1000 <= abs(value) < 1e15:

@@ -11,6 +11,7 @@ from fastnn.core.kernels import ACTIVATIONS
 from fastnn.data.targets import encode
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, Trained
+from fastnn.tables.training import FEWEST_TO_HOLD_OUT
 
 _COUNT = click.IntRange(min=1)
 _SHARE = click.FloatRange(0, 1, max_open=True)
@@ -161,15 +162,17 @@ class _Job:
         model.notes["source"] = Path(self.source).name
         model.save(path)
         result = evaluate(model, test) if len(test) else None
+        is_held_out = len(self.splits.validation) or len(self.splits.train) >= FEWEST_TO_HOLD_OUT
         if self.as_json:
-            validation = {"score": trained.score, "loss": trained.loss}
+            scores = {"score": trained.score, "loss": trained.loss}
             terminal.print_json(
                 {
                     "model": str(path),
                     "recipe": trained.recipe.record(),
                     "left_out": getattr(model, "left_out", self.splits.train.left_out),
                     "history": model.notes["history"],
-                    "validation": validation,
+                    "validation": scores if is_held_out else None,
+                    **({} if is_held_out else {"training": scores}),
                     "test": result and result.summary(),
                     **extra,
                 }
@@ -183,7 +186,10 @@ class _Job:
                 terminal.say(f"Left out    {_reasons(left_out)}")
             count, sizes = len(model.members), "-".join(map(str, model.members[0].sizes))
             terminal.say(f"Model       {count} × {sizes}, effort {chosen.effort} of 5")
-            terminal.say(f"Validation  {figure}")
+            if is_held_out:
+                terminal.say(f"Validation  {figure}")
+            else:
+                terminal.say(f"Training    {figure}; too few rows to hold any out for validation")
         else:
             terminal.say(
                 f"Network     {'-'.join(map(str, model.sizes))}, {chosen.activation}, "

@@ -57,6 +57,8 @@ class Dataset:
         The places of columns that are to be used, whatever they look like.
     day_first : bool or None
         How a table's dates were written, if that mattered.
+    decimal_mark : {".", ","} or None
+        How its numbers were written, if they showed it.
     n_unlabelled : int
         How many rows of a table were left out because their target is missing.
     identifiers : dict
@@ -74,6 +76,7 @@ class Dataset:
     unused: tuple[int, ...] = ()
     kept: tuple[int, ...] = ()
     day_first: bool | None = None
+    decimal_mark: str | None = None
     n_unlabelled: int = 0
     identifiers: Mapping[str, list[str | None]] = field(default_factory=dict)
 

@@ -36,6 +36,8 @@ class Wanted(NamedTuple):
     labels: NDArray[Any] | None
     day_first: bool | None = None
     identifiers: tuple[str, ...] = ()
+    decimal_mark: str | None = None
+    takes_gaps: bool = False
 
 
 def as_names(names: Names) -> tuple[str, ...]:

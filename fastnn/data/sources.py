@@ -99,7 +99,14 @@ def load(
     if not len(train.y) or (test is None and "test" not in (parts or ())):
         return Data(train)
     labels = None if train.is_regression else targets.encode(train.y)[0]
-    wanted = Wanted(train.X.shape[1], train.kinds, train.target_names, labels, train.day_first)
+    wanted = Wanted(
+        train.X.shape[1],
+        train.kinds,
+        train.target_names,
+        labels,
+        train.day_first,
+        decimal_mark=train.decimal_mark,
+    )
     if test is None:
         return Data(train, _load_like(source, wanted, options, labelled=True, part="test"))
     return Data(train, _load_like(test, wanted, options, labelled=True))
@@ -209,7 +216,16 @@ def _wanted_by(model: Predictor | TableModel) -> Wanted:
     else:
         kinds = None if model.columns is None else dict.fromkeys(model.columns, "number")
         n_inputs, names = model.sizes[0], as_names(model.target_name)
-    return Wanted(n_inputs, kinds, tuple(names), model.labels, notes.day_first, notes.identifiers)
+    return Wanted(
+        n_inputs,
+        kinds,
+        tuple(names),
+        model.labels,
+        notes.day_first,
+        notes.identifiers,
+        notes.decimal_mark,
+        takes_gaps=isinstance(model, TableModel),
+    )
 
 
 def _read_table(source: Any, options: Options, labelled: bool, y: Any = None) -> Dataset:

@@ -20,6 +20,7 @@ from fastnn.data.options import Options, Wanted
 from fastnn.data.targets import Task
 from fastnn.sheets import Sheet, open_sheet
 from fastnn.sheets.kinds import spelled, typed
+from fastnn.sheets.places import input_places
 from fastnn.sheets.sheet import name_key
 from fastnn.sheets.sources import to_series, unless_numbers
 
@@ -56,7 +57,7 @@ def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
         raise DataError("a classification has one target; train a model for each")
     if task != "classification":
         kinds |= dict.fromkeys(roles.targets, "number" if task else None)
-    found, day_first = typed(sheet, kinds, options.day_first)
+    found, day_first, decimal_mark = typed(sheet, kinds, options.day_first)
     _refuse_totals(sheet, [found[i] for i in roles.inputs], [found.get(i) for i in roles.targets])
     are_pixels = all(_PIXEL_NAME.fullmatch(sheet.names[i]) for i in roles.inputs)
     inputs, reasons = (roles.inputs, roles.reasons) if are_pixels else _useful(roles, found)
@@ -74,7 +75,9 @@ def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
     kept = tuple(
         place for place, column in enumerate(inputs) if column in roles.kept or len(inputs) == 1
     )
-    return replace(dataset, kept=kept, reasons=left_out, day_first=day_first)
+    return replace(
+        dataset, kept=kept, reasons=left_out, day_first=day_first, decimal_mark=decimal_mark
+    )
 
 
 def read_table_like(source: Any, wanted: Wanted, options: Options, labelled: bool) -> Dataset:
@@ -85,18 +88,19 @@ def read_table_like(source: Any, wanted: Wanted, options: Options, labelled: boo
         header=options.header,
         sheet=options.sheet,
         expected=names or (),
-        as_text=unless_numbers(wanted.kinds or {}),
+        as_text=unless_numbers(wanted.kinds or {}, wanted.decimal_mark),
+        keep_empty=wanted.takes_gaps and not labelled,
     )
     by_position = names is None or not sheet.has_header
     has_target = labelled or (by_position and len(sheet.names) == wanted.n_inputs + 1)
     targets = _known_targets(sheet, wanted.targets) if has_target else []
-    inputs = columns.places(sheet, names, wanted.n_inputs, targets)
+    inputs = input_places(sheet, names, wanted.n_inputs, targets)
     kinds: dict[int, str | None] = dict.fromkeys(inputs, "number")
     kinds |= zip(inputs, (wanted.kinds or {}).values(), strict=False)
     if labelled and wanted.labels is None:
         kinds |= dict.fromkeys(targets, "number")
     day_first = wanted.day_first if options.day_first is None else options.day_first
-    found = typed(sheet, kinds, day_first).columns
+    found = typed(sheet, kinds, day_first, wanted.decimal_mark).columns
     answers = [
         (found[i] if i in found else labels.label_cells(sheet.columns[i])).alias(sheet.names[i])
         for i in (targets if labelled else ())
@@ -132,15 +136,27 @@ def _joined(sheet: Sheet, y: Any) -> tuple[Sheet, list[int]]:
         extra = open_sheet(y)
         names, added = extra.names, extra.columns
     elif len(getattr(y, "shape", ())) == 2:
-        names, added = [f"target {i + 1}" for i in range(y.shape[1])], list(map(to_series, y.T))
+        names, added = (
+            [_unused_name(f"target {i + 1}", sheet) for i in range(y.shape[1])],
+            list(map(to_series, y.T)),
+        )
     else:
-        names, added = [str(getattr(y, "name", None) or "target")], [to_series(y)]
+        names, added = (
+            [str(getattr(y, "name", None) or _unused_name("target", sheet))],
+            [to_series(y)],
+        )
     if len(added[0]) != len(sheet.rows):
         raise DataError(f"there are {len(sheet.rows):,} rows, but {len(added[0]):,} targets")
     if repeated := set(names) & set(sheet.names):
         raise DataError(f"the target {min(repeated)!r} is among the inputs too; drop it there")
     joined = replace(sheet, names=[*sheet.names, *names], columns=[*sheet.columns, *added])
     return joined, list(range(len(sheet.names), len(joined.names)))
+
+
+def _unused_name(name: str, sheet: Sheet) -> str:
+    while name in sheet.finder:
+        name += "_"
+    return name
 
 
 def _roles(sheet: Sheet, options: Options, targets: list[int], labelled: bool) -> _Roles:

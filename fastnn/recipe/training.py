@@ -134,6 +134,8 @@ def _notes(splits: Splits, trained: Trained) -> dict[str, Any]:
     notes["held_out"] = splits.held_out_for(model.columns)
     if examples.day_first is not None:
         notes["day_first"] = examples.day_first
+    if examples.decimal_mark is not None:
+        notes["decimal_mark"] = examples.decimal_mark
     if identifiers := [name for name, why in examples.reasons.items() if why == "identifier"]:
         notes["identifiers"] = identifiers
     if examples.columns is None and isinstance(model, TableModel):

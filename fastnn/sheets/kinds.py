@@ -25,6 +25,7 @@ _KINDS = {
     (pl.Time,): "time",
     (pl.Duration,): "duration",
 }
+_MARKS = {".", ","}
 _FEW_LEVELS = 30
 _MANY_ROWS = 50_000
 
@@ -34,10 +35,11 @@ _Readings = dict[str, pl.Series]
 
 
 class Typed(NamedTuple):
-    """Columns by their place, and the order of day and month if any column depended on it."""
+    """Columns by their place, and the order of day and month and the decimal mark, if shown."""
 
     columns: dict[int, pl.Series]
     day_first: bool | None
+    decimal_mark: str | None
 
 
 class _Stray(NamedTuple):
@@ -55,11 +57,16 @@ def kind_of(dtype: pl.DataType) -> str:
     return "category"
 
 
-def typed(sheet: Sheet, kinds: Mapping[int, str | None], day_first: bool | None = None) -> Typed:
+def typed(
+    sheet: Sheet,
+    kinds: Mapping[int, str | None],
+    day_first: bool | None = None,
+    decimal_mark: str | None = None,
+) -> Typed:
     """Read each of these columns as its kind or, where that is None, as what it holds.
 
-    A column that fits two conventions follows the other columns, or else `day_first` and the
-    file's separator. One error lists every column that cannot be read.
+    A column that fits two conventions follows the other columns, or else `day_first` and
+    `decimal_mark`, or else the file's separator. One error lists every column that cannot be read.
     """
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         # Polars works on one series with one thread, and lets go of the GIL meanwhile.
@@ -69,7 +76,13 @@ def typed(sheet: Sheet, kinds: Mapping[int, str | None], day_first: bool | None 
     certain = {key for r in found.values() if isinstance(r, dict) and len(r) == 1 for key in r}
     if not certain & {DAY_FIRST, MONTH_FIRST} and day_first is not None:
         certain.add(DAY_FIRST if day_first else MONTH_FIRST)
-    columns, faults, advice = {}, [], {}
+    # A frame's floats were never written with a mark, so they count for less than a known one.
+    written = [i for i in found if sheet.row_name == "row" or not sheet.columns[i].dtype.is_float()]
+    shown = [r for i in written if isinstance(r := found[i], dict) and len(r) == 1]
+    if decimal_mark is not None:
+        marks = {key for readings in shown for key in readings} & _MARKS
+        certain = certain - _MARKS | (marks or {decimal_mark})
+    columns, faults, advice, chosen = {}, [], {}, {}
     for column, readings in found.items():
         if isinstance(readings, _Stray):
             more = f" (and {len(readings.places) - 1:,} more)" * (len(readings.places) > 1)
@@ -79,7 +92,7 @@ def typed(sheet: Sheet, kinds: Mapping[int, str | None], day_first: bool | None 
             inferred = ", or pass --ignore COLUMN or --categorical COLUMN" * (not kinds[column])
             advice[f"Correct or empty such cells{inferred}"] = True
         elif (key := _choose(readings, certain, sheet)) is not None:
-            columns[column] = _plain(readings[key])
+            columns[column], chosen[column] = _plain(readings[key]), key
         else:
             first, second = readings.values()
             cell = _cell(sheet, (first != second).arg_true()[0], column)
@@ -92,7 +105,12 @@ def typed(sheet: Sheet, kinds: Mapping[int, str | None], day_first: bool | None 
     if faults:
         raise DataError(". ".join(["; ".join(faults), *advice]))
     orders = certain & {DAY_FIRST, MONTH_FIRST}
-    return Typed(columns, DAY_FIRST in orders if len(orders) == 1 else None)
+    marks = {chosen[i] for i in written} & _MARKS
+    return Typed(
+        columns,
+        DAY_FIRST in orders if len(orders) == 1 else None,
+        marks.pop() if len(marks) == 1 else None,
+    )
 
 
 def _cell(sheet: Sheet, row: int, column: int) -> str:
@@ -123,7 +141,7 @@ def _read(column: pl.Series, kind: str | None) -> _Readings | _Stray:
     if column.dtype in (pl.Categorical, pl.Enum):
         column, kind = column.cast(pl.String), kind or "category"
     if column.dtype != pl.String:
-        if kind == "category" and column.dtype.is_numeric():
+        if kind == "category" and kind_of(column.dtype) != "category":
             return {"": spelled(column)}
         has_fractions = column.dtype.is_float() and any(
             value and value % 1 > 0 for value in column.head(100).to_list()
@@ -154,6 +172,8 @@ def _is_plainly_text(column: pl.Series) -> bool:
 
 def spelled(column: pl.Series) -> pl.Series:
     """Any column as the text that a file would hold: 3.0 is "3"."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_microseconds() / 1e6
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)

@@ -68,11 +68,25 @@ def find_layout(head: list[Record], header: bool | None, expected: Collection[st
     return Layout([clean(cell) for cell in first[:width]], True, row + 1)
 
 
-def from_records(records: Iterable[Record], layout: Layout) -> Sheet:
+def is_empty_row(row: int, cells: Sequence[str], layout: Layout) -> bool:
+    """Whether a record is a row of the table with every cell empty, and no mere blank line."""
+    is_inside = row >= layout.first_row or not layout.has_header
+    return is_inside and len(cells) >= len(layout.names) and not extent(cells)
+
+
+def from_records(records: Iterable[Record], layout: Layout, keep_empty: bool = False) -> Sheet:
     """Gather rows one by one, naming any that has the wrong length."""
-    width, rows, body = len(layout.names), [], []
+    width = len(layout.names)
+    rows: list[int] = []
+    body: list[tuple[str, ...]] = []
+    empty: list[int] = []  # These wait for a filled row below them.
     for row, cells in records:
-        if row < layout.first_row or not (cells and (cells[0].strip() or extent(cells))):
+        if not (cells and (cells[0].strip() or extent(cells))):
+            if keep_empty and is_empty_row(row, cells, layout):
+                empty.append(row)
+            continue
+        if row < layout.first_row:
+            empty.clear()
             continue
         if len(cells) != width and not extent(cells) <= width < len(cells):
             count = extent(cells)
@@ -80,6 +94,10 @@ def from_records(records: Iterable[Record], layout: Layout) -> Sheet:
                 f"row {row} has {count} cell{'s' * (count > 1)} where the table has "
                 f"{width}; it starts with {cells[0][:40]!r}"
             )
+        if empty:
+            rows += empty
+            body += [("",) * width] * len(empty)
+            empty.clear()
         rows.append(row)
         body.append(tuple(cells[:width]))
     columns = [pl.Series(cells, dtype=pl.String) for cells in zip(*body, strict=True)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.errors import DataError
-from fastnn._utils.text import fold
+from fastnn._utils.text import name_key as name_key
 
 # What stands for a missing number or date. Among categories these are categories.
 _GAPS = "na n/a #n/a #nv <na> n.a. nan nat null \\n none missing unknown ? - -- – — ."
@@ -60,10 +60,6 @@ class Sheet:
 def clean(text: str) -> str:
     """Drop the differences that nobody can see: outer spaces, and how accents are stored."""
     return unicodedata.normalize("NFC", text.strip())
-
-
-def name_key(name: str) -> str:
-    return " ".join(fold(str(name)).strip().removeprefix("# ").split())
 
 
 def filled(cells: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """One way in for every kind of table: CSV, Parquet, workbooks and data frames."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from pathlib import Path
@@ -15,6 +15,7 @@ from fastnn._utils.extras import require
 from fastnn._utils.frames import as_frame
 from fastnn.sheets.kinds import spelled, typed
 from fastnn.sheets.layout import find_layout, from_records
+from fastnn.sheets.places import input_places
 from fastnn.sheets.sheet import Sheet, name_key
 from fastnn.sheets.text_file import read_text_file
 
@@ -30,6 +31,7 @@ def open_sheet(
     sheet: str | None = None,
     expected: Collection[str] = (),
     as_text: Callable[[str], bool] = lambda name: True,
+    keep_empty: bool = False,
 ) -> Sheet:
     """Read a file, or wrap a data frame, a dict of columns or a list of dicts.
 
@@ -43,14 +45,16 @@ def open_sheet(
         Names that make the first row a header, whatever they look like.
     as_text : function
         Says which columns' spelling matters. The others are quicker to read.
+    keep_empty : bool
+        Keep a file's rows of empty cells, but for those at its end. Blank lines are never rows.
     """
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.suffix.lower() in _WORKBOOKS:
-        return _read_workbook(path, header, sheet, expected)
+        return _read_workbook(path, header, sheet, expected, keep_empty)
     if sheet is not None:
         raise DataError("it is no workbook, so --sheet does not apply")
     if path and path.suffix.lower() not in _PARQUET:
-        return read_text_file(path, header, expected, as_text)
+        return read_text_file(path, header, expected, as_text, keep_empty)
     if header is False:
         raise DataError("its columns always have names, so --no-header does not apply")
     names, columns = _columns(_read_parquet(path) if path else source)
@@ -62,18 +66,40 @@ def open_sheet(
     return Sheet(names, columns, np.arange(len(columns[0])), "index")
 
 
-def read_like(source: Any, kinds: Mapping[str, str], day_first: bool | None = None) -> pl.DataFrame:
-    """Read the columns that `kinds` names, each as its kind."""
+def read_like(
+    source: Any,
+    kinds: Mapping[str, str],
+    day_first: bool | None = None,
+    decimal_mark: str | None = None,
+    *,
+    targets: Sequence[str] = (),
+    unnamed: Sequence[str] = (),
+) -> pl.DataFrame:
+    """Read the columns that `kinds` names, each as its kind, for prediction.
+
+    Without names on one side, columns go by position, skipping the `targets` if they are there.
+    `unnamed` is what a model that was trained without names calls each of its inputs.
+    """
     with naming(source):
-        sheet = open_sheet(source, expected=kinds.keys(), as_text=unless_numbers(kinds))
-        places = sheet.find_all(list(kinds))
-        found = typed(sheet, dict(zip(places, kinds.values(), strict=True)), day_first).columns
+        as_text = unless_numbers(kinds, decimal_mark)
+        sheet = open_sheet(source, expected=kinds.keys(), as_text=as_text, keep_empty=True)
+        n_inputs = len(unnamed or kinds)
+        has_targets = len(sheet.names) == n_inputs + len(targets)
+        skipped = [i for i, name in enumerate(sheet.names) if has_targets and name in targets]
+        if unnamed and not kinds.keys() & set(sheet.names):
+            by_name = dict(zip(unnamed, input_places(sheet, None, n_inputs, skipped), strict=True))
+            places = [by_name[name] for name in kinds]
+        else:
+            places = input_places(sheet, list(kinds), len(kinds), skipped)
+        wanted = dict(zip(places, kinds.values(), strict=True))
+        found = typed(sheet, wanted, day_first, decimal_mark).columns
         return pl.DataFrame(dict(zip(kinds, map(found.get, places), strict=True)))
 
 
-def unless_numbers(kinds: Mapping[str, str]) -> Callable[[str], bool]:
+def unless_numbers(kinds: Mapping[str, str], decimal_mark: str | None) -> Callable[[str], bool]:
+    """Where the comma is the decimal mark, even the spelling of 1.200 matters."""
     numbers = {name_key(name) for name, kind in kinds.items() if kind == "number"}
-    return lambda name: name_key(name) not in numbers
+    return lambda name: decimal_mark == "," or name_key(name) not in numbers
 
 
 def _read_parquet(path: Path) -> pl.DataFrame:
@@ -86,7 +112,7 @@ def _read_parquet(path: Path) -> pl.DataFrame:
 
 
 def _read_workbook(
-    path: Path, header: bool | None, sheet: str | None, expected: Collection[str]
+    path: Path, header: bool | None, sheet: str | None, expected: Collection[str], keep_empty: bool
 ) -> Sheet:
     calamine = require("python_calamine", "python-calamine", "Reading a workbook")
     with path.open("rb") as file:
@@ -106,7 +132,7 @@ def _read_workbook(
     records = [
         (row, list(map(_spell, cells))) for row, cells in enumerate(page.to_python(), first_row)
     ]
-    return from_records(records, find_layout(records[:_HEAD_ROWS], header, expected))
+    return from_records(records, find_layout(records[:_HEAD_ROWS], header, expected), keep_empty)
 
 
 def _spell(cell: object) -> str:

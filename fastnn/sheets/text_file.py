@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from fastnn._utils.errors import DataError
-from fastnn.sheets.layout import Layout, Record, extent, find_layout, from_records
+from fastnn.sheets.layout import Layout, Record, extent, find_layout, from_records, is_empty_row
 from fastnn.sheets.sheet import Sheet
 
 _Source = Path | bytes
@@ -46,7 +46,11 @@ _OTHER_FORMATS = {
 
 
 def read_text_file(
-    path: Path, header: bool | None, expected: Collection[str], as_text: Callable[[str], bool]
+    path: Path,
+    header: bool | None,
+    expected: Collection[str],
+    as_text: Callable[[str], bool],
+    keep_empty: bool,
 ) -> Sheet:
     """Columns of plain numbers arrive as numbers, unless `as_text` says otherwise of their name."""
     source = _source(path)
@@ -66,7 +70,10 @@ def read_text_file(
             numeric = _plain_columns(body, layout, separator, as_text)
             skipped = lines_before[layout.first_row - 1]
             sheet = _read_regular(source, separator, skipped, len(body[0]), numeric, layout)
-        sheet = sheet or from_records(_records(_reader(source, separator)), layout)
+        keep_empty &= separator != " "  # A line of spaces is blank.
+        if sheet and keep_empty and _lacks_empty_rows(sheet, layout, _reader(source, separator)):
+            sheet = None
+        sheet = sheet or from_records(_records(_reader(source, separator)), layout, keep_empty)
     except UnicodeDecodeError:
         raise DataError("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
     # Spreadsheets choose the semicolon because the comma is their decimal mark.
@@ -184,6 +191,15 @@ def _read_regular(
     if is_blank.any():
         columns, rows = frame.filter(~is_blank).get_columns(), rows[~is_blank.to_numpy()]
     return Sheet(layout.names, columns[: len(layout.names)], rows, has_header=layout.has_header)
+
+
+def _lacks_empty_rows(sheet: Sheet, layout: Layout, reader: Iterator[list[str]]) -> bool:
+    """Polars cannot tell a blank line from a row of empty cells, so both were dropped."""
+    above = np.arange(layout.first_row if layout.has_header else 1, sheet.rows[-1])
+    if len(above) < len(sheet.rows):
+        return False
+    last = int(np.setdiff1d(above, sheet.rows)[-1])
+    return any(is_empty_row(*record, layout) for record in islice(_records(reader), last))
 
 
 def _has_odd_quotes(source: _Source, frame: pl.DataFrame) -> bool:

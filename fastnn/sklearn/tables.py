@@ -29,7 +29,7 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, task: str, class_weight: ClassWeight = None) -> None:
         X = _checked(X, least_rows=2)
-        table, day_first = with_text_read(as_table(X))
+        table, day_first, decimal_mark = with_text_read(as_table(X))
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -43,7 +43,7 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
             seed=int(seed),
             n_threads=self.n_threads,
         )
-        model.notes["day_first"] = day_first
+        model.notes |= {"day_first": day_first, "decimal_mark": decimal_mark}
         validate_data(self, X, skip_check_array=True)
         self.model_, self.left_out_ = model, model.left_out
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.frames import Frame, as_frame
+from fastnn._utils.text import name_key
 from fastnn.tables._embedding import factorize
 
 _LACKS = "the table lacks columns that the model was trained on:"
@@ -38,8 +39,11 @@ class Table:
     def places(self, names: Sequence[str], source_names: Sequence[str]) -> list[int]:
         """Where these columns are. Without names on one side, all `source_names` go by position."""
         finder = ColumnFinder(self.names)
-        was_matrix = tuple(source_names) == _names_by_place(len(source_names))
-        if self.is_named and (not was_matrix or any(name in finder for name in names)):
+        if self.is_named and (not are_places(source_names) or any(n in finder for n in names)):
+            if not all(name in finder for name in names):
+                # As in files, but one column cannot stand in for two that differ only in case.
+                are_distinct = len(set(map(name_key, names))) == len(names)
+                finder = ColumnFinder(self.names, name_key) if are_distinct else finder
             return finder.find_all(names, _LACKS)
         if len(self.names) != len(source_names):
             raise ValueError(
@@ -66,6 +70,11 @@ def as_table(X: Any) -> Table:
         raise ValueError(f"a table must have rows and columns, but its shape is {matrix.shape}")
     rows, width = matrix.shape
     return Table(_names_by_place(width), rows, lambda place: matrix[:, place], is_named=False)
+
+
+def are_places(names: Sequence[str]) -> bool:
+    """Whether these are the names that the columns of a matrix get."""
+    return tuple(names) == _names_by_place(len(names))
 
 
 def _names_by_place(width: int) -> tuple[str, ...]:

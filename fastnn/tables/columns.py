@@ -4,6 +4,7 @@ Every cell becomes a float: a category its code, and a date or a time its second
 """
 
 import math
+import re
 import unicodedata
 from collections.abc import Hashable
 from contextlib import suppress
@@ -31,6 +32,12 @@ _KINDS_OF_TYPES = (
     ("time", time),
 )
 _TRUTHS = {"false": 0.0, "true": 1.0}
+_WHOLE = re.compile(r"-?[0-9]+\.0")
+_MOMENTS = {
+    "datetime": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:.+)?"),
+    "time": re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?"),
+}
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -50,7 +57,7 @@ class Column:
     def codes(self) -> dict[str, float]:
         return {text: float(code) for code, text in enumerate(self.categories)}
 
-    def values(self, cells: Cells) -> NDArray[np.float64]:
+    def values(self, cells: Cells, decimal_comma: bool = False) -> NDArray[np.float64]:
         """The number of each of these cells."""
         if not isinstance(cells, Coded):
             kind = kind_of_dtype(cells)
@@ -65,13 +72,16 @@ class Column:
         values = np.empty(len(distinct))
         for place, cell in enumerate(distinct):
             try:
-                values[place] = self.value(cell)
+                values[place] = self.value(cell, decimal_comma)
             except CellError as error:
                 raise CellError(f"in row {np.argmax(places == place)}, {error}") from None
         return values[places]
 
-    def value(self, cell: Any) -> float:
-        """The number of one cell, which may be of another type than those seen in training."""
+    def value(self, cell: Any, decimal_comma: bool = False) -> float:
+        """The number of one cell, which may be of another type than those seen in training.
+
+        After training on a `decimal_comma`, "1.200" is refused: the cells around it must decide.
+        """
         if isinstance(cell, str) and cell in self.codes:
             return self.codes[cell]
         if is_missing(cell):
@@ -81,16 +91,26 @@ class Column:
             if self.kind == "category" and isinstance(cell, Hashable):
                 return self._code(cell, kind)
             if kind == "category":
+                if decimal_comma and _MAYBE_THOUSANDS.fullmatch(cell.strip()):
+                    raise ValueError
                 return _parsed(cell.strip(), self.kind)
             if kind == self.kind or {kind, self.kind} == {"boolean", "number"}:
                 return _number(cell)
         raise CellError(f"the column {self.name!r} holds {cell!r:.40}, which is no {self.kind}")
 
     def _code(self, cell: Any, kind: str | None) -> float:
-        code = self.codes.get(text_of(cell))
-        if code is None and kind in ("number", "boolean"):
-            code = self._codes_by_value.get(float(cell))
+        text = text_of(cell)
+        code = self.codes.get(text)
+        if code is None and (meaning := _meaning(text)) is not None:
+            code = self._codes_by_meaning.get(meaning)
+        if code is None and kind in ("number", "boolean", "duration"):
+            code = self._codes_by_value.get(_number(cell))
         return len(self.categories) if code is None else code
+
+    @cached_property
+    def _codes_by_meaning(self) -> dict[Hashable, float]:
+        """Of several spellings, the commonest wins."""
+        return {_meaning(text): code for text, code in reversed(self.codes.items())}
 
     @cached_property
     def _codes_by_value(self) -> dict[float, float]:
@@ -130,6 +150,19 @@ def text_of(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return unicodedata.normalize("NFC", str(cell).strip())
+
+
+def _meaning(text: str) -> Hashable:
+    """What is alike in each library's spelling of a whole number, a boolean, a date or a time."""
+    if text.removeprefix("-").isdecimal() or _WHOLE.fullmatch(text):
+        return text.removesuffix(".0")
+    if text.lower() in _TRUTHS:
+        return text.lower()
+    for kind, pattern in _MOMENTS.items():
+        if pattern.fullmatch(text):
+            with suppress(ValueError):
+                return kind, _parsed(text, kind)
+    return None
 
 
 def _seconds(cells: Any) -> Any:

@@ -58,12 +58,13 @@ class Encoding:
             yield feature, slice(first, first + feature.rows)
             first += feature.rows
 
-    def positions(self, table: Table) -> NDArray[np.float32]:
+    def positions(self, table: Table, decimal_comma: bool = False) -> NDArray[np.float32]:
         """For each row and feature, the row of the embedding, with a fraction between two knots."""
         places = table.places([column.name for column in self.columns], self.names)
         positions = np.empty((table.rows, len(self.features)), np.float32)
         for number, (column, place) in enumerate(zip(self.columns, places, strict=True)):
-            self.layout.locate(number, column.values(table.cells(place)), positions)
+            values = column.values(table.cells(place), decimal_comma)
+            self.layout.locate(number, values, positions)
         return positions
 
 

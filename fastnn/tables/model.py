@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from fastnn.mlp.history import History
 from fastnn.mlp.scaling import Scaling
 from fastnn.tables import storage
 from fastnn.tables._predict import Ensemble
-from fastnn.tables.cells import as_table
+from fastnn.tables.cells import are_places, as_table
 from fastnn.tables.columns import CellError, kind_of
 from fastnn.tables.encoding import Encoding
 
@@ -58,6 +59,9 @@ class TableModel:
         self._ensemble = Ensemble(encoding.layout, networks, embeddings)
         self._readers = tuple(
             (column.name, column.kind, column.codes, column.value) for column in encoding.columns
+        )
+        self._comma_readers = tuple(
+            (*reader[:-1], partial(reader[-1], decimal_comma=True)) for reader in self._readers
         )
         self.target_names: tuple[str, ...] = ()
         self.history: History | None = None
@@ -122,8 +126,11 @@ class TableModel:
 
     def _run(self, X: Any, function: str) -> NDArray[np.float32]:
         if type(X) is dict:
+            readers = (
+                self._comma_readers if self.notes.get("decimal_mark") == "," else self._readers
+            )
             try:
-                return self._ensemble.run_row(X, self._readers, FUNCTIONS[function])
+                return self._ensemble.run_row(X, readers, FUNCTIONS[function])
             except (KeyError, ValueError, OverflowError):
                 pass  # it holds whole columns, or the general path will say what is wrong
         row = _as_one_row(X)
@@ -131,17 +138,24 @@ class TableModel:
         return outputs if row is None else outputs[0]
 
     def _positions(self, X: Any) -> NDArray[np.float32]:
+        day_first, mark = self.notes.get("day_first"), self.notes.get("decimal_mark")
         if not isinstance(X, str | os.PathLike):
             table = as_table(X)
             try:
-                return self._encoding.positions(table)
+                return self._encoding.positions(table, mark == ",")
             except CellError:  # it may be text such as "1,5" or "NA", which files hold too
                 if not table.is_named:
                     raise
         from fastnn.sheets import read_like
 
-        day_first = self.notes.get("day_first")
-        frame = read_like(X, self.kinds, day_first if isinstance(day_first, bool) else None)
+        frame = read_like(
+            X,
+            self.kinds,
+            day_first if isinstance(day_first, bool) else None,
+            mark if mark in (".", ",") else None,
+            targets=self.target_names,
+            unnamed=self._encoding.names if are_places(self._encoding.names) else (),
+        )
         return self._encoding.positions(as_table(frame))
 
     def freeze(self, precision: str = "float32") -> "TableModel":

@@ -6,14 +6,14 @@ from fastnn.tables.cells import Cells, Coded, Table
 from fastnn.tables.columns import is_missing, text_of
 
 
-def with_text_read(table: Table) -> tuple[Table, bool | None]:
-    """The table with such columns typed, and whether its dates put the day first."""
+def with_text_read(table: Table) -> tuple[Table, bool | None, str | None]:
+    """The table with such columns typed, whether the day comes first, and the decimal mark."""
     texts = {}
     for place, name in enumerate(table.names):
         if (cells := _texts(table.cells(place))) and not table.is_categorical(place):
             texts[name] = cells
     if not texts:
-        return table, None
+        return table, None, None
     from fastnn.sheets import open_sheet
     from fastnn.sheets.kinds import typed
 
@@ -25,7 +25,7 @@ def with_text_read(table: Table) -> tuple[Table, bool | None]:
             return table.cells(place)
         return column.to_numpy()
 
-    return replace(table, cells=read), found.day_first
+    return replace(table, cells=read), found.day_first, found.decimal_mark
 
 
 def _texts(cells: Cells) -> list[str | None]:

@@ -31,6 +31,8 @@ _Rows: TypeAlias = NDArray[np.int64]
 # More held-out rows than this, over all members, would cost more than they tell.
 _MOST_HELD_OUT = 50_000
 _LEAST_FOLDS = 8
+# With fewer rows, the members are scored on those that they train on.
+FEWEST_TO_HOLD_OUT = 2 * _LEAST_FOLDS
 # Of rounds that are nearly as good, the later is kept: its members differ more, which helps.
 _AS_GOOD = 1.005
 # Training ends early once the held-out loss is this much above its best, and that is this old.
@@ -123,7 +125,7 @@ def _folds(
     rows = np.arange(len(target.y)) if target.weights is None else np.flatnonzero(target.weights)
     if len(rows) < 2:
         raise ValueError("training needs at least 2 rows whose weight is not zero")
-    if len(rows) < 2 * _LEAST_FOLDS:  # none can be spared, and so few would tell nothing
+    if len(rows) < FEWEST_TO_HOLD_OUT:  # none can be spared, and so few would tell nothing
         return [(rows, rows)] * members
     order = random.permutation(rows)
     if target.labels is not None:

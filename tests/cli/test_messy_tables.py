@@ -105,3 +105,12 @@ def test_a_table_without_a_header(run):
     run("train bare.csv --target 8 --effort 1 -o m")
     assert run("test m bare.csv --json").json["held_out"]
     assert run("predict m bare.csv").out.startswith("row,column 1,prediction\n1,000000x,")
+
+
+def test_a_score_on_the_training_rows_is_not_called_validation(run):
+    pl.DataFrame(np.random.default_rng(0).normal(size=(15, 3)), list("abp")).write_csv("few.csv")
+    command = "train few.csv --target p --effort 1"
+    out = run(command).out
+    assert "Training    R²" in out
+    assert "Validation" not in out
+    assert run(f"{command} --json").json["validation"] is None

@@ -1,0 +1,119 @@
+"""A model reads the same rows alike, however they are written."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import fastnn
+from fastnn import data
+from fastnn.tables.columns import Column
+
+GROUP, X = np.arange(90) % 3, np.random.default_rng(0).normal(size=90).round(4)
+PLAIN = pd.DataFrame({"a": X, "b": GROUP, "p": 10 * GROUP + X})
+
+
+def train(table, target="p", **settings):
+    return fastnn.train(table, target=target, effort=1, n_threads=1, **settings)
+
+
+def same(first, second):
+    np.testing.assert_allclose(first, second, rtol=1e-5, atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return train(PLAIN)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "table.csv"
+
+
+def test_a_category_is_found_in_another_spelling():
+    column = Column("c", "category", ("1", "2.0", "True", "1.1", "3", "3.0", "york"))
+    cells = ["1.0", "2", "TRUE", "3", "3.0", "1.10", "01", "York"]
+    assert [column.value(cell) for cell in cells] == [0, 1, 2, 4, 5, 7, 7, 7]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        np.where(np.arange(90) == 0, np.nan, GROUP),
+        GROUP > 0,
+        pd.Categorical(GROUP > 0),
+        pd.Timestamp("2020-01-01") + pd.to_timedelta(GROUP, "D"),
+        pd.Timestamp("2020-01-01 10:30", tz="Europe/Berlin") + pd.to_timedelta(GROUP, "D"),
+    ],
+)
+def test_categories_of_any_type_are_alike_in_frames_and_files(cells, path):
+    frame = PLAIN.assign(b=cells)
+    frame.to_csv(path, index=False)
+    frame.to_parquet(parquet := path.with_suffix(".parquet"))
+    for source in frame, path:
+        model = train(source, categorical="b")
+        assert model.kinds["b"] == "category"
+        expected = model.predict(source)
+        for other in frame, path, parquet, data.load_for(model, parquet, labelled=False).table:
+            same(model.predict(other), expected)
+        same(model.predict(frame.to_dict("records")[1]), expected[1])
+
+
+def test_durations_can_be_categories():
+    frame = PLAIN.assign(b=pd.to_timedelta(GROUP, "h"))
+    model = train(frame, categorical="b")
+    same(model.predict(frame), model.predict(frame.assign(b=(3600 * GROUP).astype(str))))
+    assert model.kinds["b"] == "category"
+
+
+def test_the_decimal_mark_is_remembered(path):
+    rows = [f"{area:,};0.{area % 7};{2 * area}\n" for area in [*range(300, 3000, 61)] * 2]
+    path.write_text("area;rate;p\n" + "".join(rows).translate(str.maketrans(".,", ",.")))
+    train(path).save(saved := path.with_suffix(".safetensors"))
+    model = fastnn.load(saved)
+    for rate, value in ("1", 1), (0.5, 0.5), ("0,5", 0.5):
+        expected = model.predict({"area": 1200, "rate": value})
+        same(model.predict({"area": "1.200", "rate": rate}), expected)
+        same(model.predict(pl.DataFrame({"area": ["1.200"], "rate": [rate]})), [expected])
+    for text, row in ("1.200;1", [1200, 1]), ("1.200,1", [1200, 1]), ("1.200,0.5", [1.2, 0.5]):
+        path.write_text(f"area{text[5]}rate\n{text}\n")
+        same(model.predict(path), [model.predict(row)])
+        assert data.load_for(model, path, labelled=False).X.tolist() == [row]
+
+
+@pytest.mark.parametrize("text", ["a,b\n,\n1,2\n\n,\n0,1\n,\n\n", ',\n1,2\n"",""\n0,1\n'])
+def test_rows_of_empty_cells_are_predicted(plain, path, text):
+    path.write_text(text)
+    same(plain.predict(path), plain.predict([[None, None], [1, 2], [None, None], [0, 1]]))
+    assert len(data.load_for(plain, path, labelled=False)) == 4
+
+
+@pytest.mark.parametrize("cells", [GROUP, np.array(["u", "v", "w"])[GROUP]])
+@pytest.mark.parametrize("order", ["abp", "pab"])
+def test_a_file_without_a_header_goes_by_position(path, cells, order):
+    frame = PLAIN.assign(b=cells)
+    frame[list(order)].to_csv(path, index=False, header=False)
+    model = train(path, target=str(order.index("p") + 1))
+    expected = model.predict(frame[["a", "b"]].to_numpy())
+    same(model.predict(path), expected)
+    frame[["a", "b"]].to_csv(path, index=False, header=False)
+    same(model.predict(path), expected)
+
+
+def test_names_match_in_any_letter_case(plain):
+    same(plain.predict(PLAIN.rename(columns={"a": " A"})), plain.predict(PLAIN))
+    same(plain.predict({"A": 1, "b ": 2}), plain.predict({"a": 1, "b": 2, "A": 0}))
+    with pytest.raises(ValueError, match="lacks"):
+        train(PLAIN.rename(columns={"b": "A"})).predict({"a": 1})
+
+
+def test_an_input_may_be_called_target():
+    model = fastnn.train({"a": X, "target": GROUP}, PLAIN["p"].to_numpy(), effort=1)
+    assert (model.columns, model.target_names) == (("a", "target"), ("target_",))
+
+
+def test_drawing_the_weights_says_how_to_get_an_mlp(plain):
+    plots = pytest.importorskip("fastnn.plots")
+    with pytest.raises(TypeError, match="hidden="):
+        plots.weights(plain)
