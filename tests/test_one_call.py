@@ -111,3 +111,9 @@ def test_a_long_label_costs_only_its_own_length(hidden):
     finally:
         tracemalloc.stop()
     assert model.predict([[3.0], [0.0]]).tolist() == labels
+
+
+def test_a_frame_of_targets_keeps_its_names_beside_an_array():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    model = fastnn.train(X, pl.DataFrame({"low": X[:, 0], "high": X[:, 1] + 5}), effort=1)
+    assert tuple(model.target_names) == ("low", "high")

@@ -123,7 +123,8 @@ def load_pair(X: Any, y: Any, **options: Any) -> Dataset:
     values = unmasked(y, "y")
     if values.ndim == 2 and values.shape[1] > 1 and not is_one_hot(values):
         dataset = wrap(X, values[:, 0], gaps=True)
-        names_of_y = tuple(f"target {i + 1}" for i in range(values.shape[1]))
+        numbered = tuple(f"target {i + 1}" for i in range(values.shape[1]))
+        names_of_y = frame.names if (frame := as_frame(y, "y")) else numbered
         dataset = replace(dataset, y=values, target_names=names_of_y)
         chosen = chosen._replace(task=chosen.task or "regression")
     else:
