@@ -117,3 +117,16 @@ def test_a_frame_of_targets_keeps_its_names_beside_an_array():
     X = np.random.default_rng(0).normal(size=(60, 2))
     model = fastnn.train(X, pl.DataFrame({"low": X[:, 0], "high": X[:, 1] + 5}), effort=1)
     assert tuple(model.target_names) == ("low", "high")
+
+
+def test_one_hot_frames_score_alike_through_every_interface():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    flags = pl.DataFrame(np.eye(3)[X.argmax(axis=1)], ["low", "medium", "high"], orient="row")
+    trained, fitted = fastnn.train(X, flags, hidden=(16,), epochs=60), fastnn.MLP([3, 16, 3])
+    fitted.fit(X, flags)
+    for model in trained, fitted:
+        for frame in flags, flags[:, ::-1]:
+            assert model.evaluate(X, frame)[1] > 0.9
+            assert evaluate(model, data.from_arrays(X, frame)).accuracy > 0.9
+    with pytest.raises(ValueError, match="the targets are numbers"):
+        evaluate(trained, data.from_arrays(X, flags.to_numpy()))

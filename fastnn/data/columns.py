@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from fastnn._utils.errors import DataError
-from fastnn.data.dataset import counts_rows
+from fastnn.data.dataset import COUNTER_NAME, counts_rows
 from fastnn.sheets import Sheet
 from fastnn.sheets.dates import read_dates
 from fastnn.sheets.layout import TARGET_NAMES
@@ -14,9 +14,6 @@ from fastnn.sheets.sheet import MISSING, filled, name_key, sample
 
 _ROW_NAMES = {"", "id", "rownames", "unnamed: 0"}
 _ID_NAME = re.compile(r"(?i:.*[\W_]id|index)|.*[a-z]I[dD]")
-_COUNTER_NAME = re.compile(
-    r"(.*[\W_])?(no|nr|num|number|row|index|idx|#|seq|serial|record|key)\.?", re.IGNORECASE
-)
 _LONGEST_NAME = 40
 
 
@@ -31,7 +28,7 @@ def is_named_as_identifier(sheet: Sheet, column: int) -> bool:
     if name_key(name) in _ROW_NAMES:
         return True
     is_id = _ID_NAME.fullmatch(name)
-    if cells.dtype.is_nested() or not (is_id or _COUNTER_NAME.fullmatch(name)):
+    if cells.dtype.is_nested() or not (is_id or COUNTER_NAME.fullmatch(name)):
         return False
     numbers = cells.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
     if is_id:

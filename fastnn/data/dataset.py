@@ -26,6 +26,10 @@ _SAMPLED_VALUES = 64
 _YEARS = 1500, 2100
 # One that starts before this is not, if its name says otherwise.
 _EARLY_YEAR = 1700
+COUNTER_NAME = re.compile(
+    r"(.*[\W_])?(no|nr|num|number|row|index|idx|#|seq|serial|record|key)\.?", re.IGNORECASE
+)
+_ROUND_STEPS = (2, 5, 10, 100)
 _YEAR_NAME = re.compile(r"year|jahr|(?<![a-z])(yr|ann[ée]e|a[nñ]n?o)(?![a-z])", re.IGNORECASE)
 # Unix times since 2001 are above this.
 _TIMESTAMPS = 10**9
@@ -224,7 +228,7 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
         _check_finite(flat, "inputs", columns)
     answers = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
     if target and len(target.names) > 1:  # One-hot, and its columns may come in any order.
-        answers = _labels_named(target.names)[answers.astype(np.intp)]
+        answers = labels_named(target.names)[answers.astype(np.intp)]
     names = () if target_name in (None, "") else (str(target_name),)
     return Dataset(flat, answers, np.arange(len(X)), columns, names, image_shape(X))
 
@@ -254,7 +258,13 @@ def counts_rows(values: NDArray[Any], name: str = "") -> bool:
     if first_year <= low and high <= _YEARS[1]:
         return False
     could_be_clock = step % 60 == 0 or low >= _TIMESTAMPS
-    return high - low < len(found) * (2 * step if is_long and not could_be_clock else 1.25)
+    if is_long and not could_be_clock and COUNTER_NAME.fullmatch(name):
+        return high - low < len(found) * 2 * step
+    # Under another name, numbers in wider steps or with many gaps are as likely to be measured.
+    changes = np.diff(values.astype(np.float64))
+    is_in_order = not ((changes > 0).any() and (changes < 0).any())
+    is_in_round_steps = is_long and step in _ROUND_STEPS and is_in_order
+    return high - low < len(found) * 1.25 * (step if is_in_round_steps else 1)
 
 
 def _distinct_integers(values: NDArray[Any]) -> NDArray[np.int64] | None:
@@ -271,7 +281,7 @@ def _step(ascending: NDArray[np.int64]) -> int:
     return int(np.gcd.reduce(np.diff(ascending)))
 
 
-def _labels_named(names: Sequence[str]) -> NDArray[Any]:
+def labels_named(names: Sequence[str]) -> NDArray[Any]:
     """The labels that one-hot columns stand for: integers if they were numbers or booleans."""
     numbers = [{"False": "0", "True": "1"}.get(name, name) for name in names]
     codes = [int(found[1]) for name in numbers if (found := _WHOLE_NAME.fullmatch(name))]

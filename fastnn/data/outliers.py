@@ -50,7 +50,8 @@ def _search(*parts: NDArray[Any], lone: bool = True) -> _Findings:
         values = np.concatenate([part[:, column] for part in parts], dtype=np.float64)
         ascending = np.sort(values)
         for value, count in _far_repeats(_without_lone(ascending)):
-            is_code = _is_code(value) and count <= len(values) / _ROWS_PER_CODE
+            # 99 is as often a price or a score.
+            is_code = value != 99 and _is_code(value) and count <= len(values) / _ROWS_PER_CODE
             # Where more rows than not would go, they are the data.
             if is_code and 2 * (is_wild.sum() + count) < len(values):
                 is_wild |= values == value

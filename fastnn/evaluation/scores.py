@@ -12,7 +12,7 @@ from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn._utils.text import amount
 from fastnn.data import Dataset
-from fastnn.data.dataset import unmasked
+from fastnn.data.dataset import labels_named, unmasked
 from fastnn.data.targets import encode, text_array
 from fastnn.evaluation.probabilities import Probabilities
 
@@ -271,7 +271,12 @@ def labels_of(model: Predictor) -> NDArray[Any] | None:
 
 
 def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
-    labels = labels_of(model)
+    labels, names = labels_of(model), getattr(model, "target_columns", None)
+    if labels is None and names and np.isin(y, named := labels_named(names)).all():
+        return Classification(y, named[model.predict(X)])  # it learnt from a one-hot frame
+    is_numbered = y.dtype.kind in "iu"
+    if labels is not None and is_numbered and _are_words(labels):
+        raise ValueError(f"the targets are numbers, but the model's labels are like {labels[0]!r}")
     values = (
         None
         if labels is None or len(labels) > MOST_CLASSES_SHOWN
@@ -285,6 +290,10 @@ def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
     columns = np.array([places.get(label, -1) for label in result.labels.tolist()])
     result.probabilities = Probabilities(columns[result._true], values)
     return result
+
+
+def _are_words(labels: NDArray[Any]) -> bool:
+    return all(isinstance(label, str) and not label.lstrip("-").isdigit() for label in labels)
 
 
 def _gives_probabilities(model: MLP | FrozenMLP) -> bool:

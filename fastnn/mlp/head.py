@@ -112,6 +112,10 @@ class Head:
             return self, np.asarray(y)
         if len(frame.names) == 1:
             return self, frame.column(0)
+        if self.columns is None and self.labels is not None and len(self.labels) == self.width:
+            spelt = tuple(map(str, self.labels.tolist()))
+            if set(spelt) == set(frame.names):  # a column for each label
+                return self, frame.numbers(spelt)
         values = frame.numbers(self.columns)
         is_named = self.columns is not None or len(frame.names) != self.width
         return self if is_named else self.with_columns(frame.names), values

@@ -108,14 +108,16 @@ def _in_order(row: Any, columns: tuple[str, ...], what: str) -> Any:
     """A dictionary, Series or named tuple in the order of `columns`, unless its keys only count."""
     if isinstance(row, tuple):
         # A name that is no identifier is lost on the way into a named tuple.
-        if not all(name.isidentifier() and not iskeyword(name) for name in columns):
+        if not all(
+            name.isidentifier() and name[0] != "_" and not iskeyword(name) for name in columns
+        ):
             return row
         row = row._asdict()  # type: ignore[attr-defined]
     keys = list(row.keys())
     if keys == list(range(len(columns))) and set(map(str, keys)).isdisjoint(columns):
         return row
     places = ColumnFinder(list(map(str, keys))).find_all(columns, f"{what} {LACKS_COLUMNS}")
-    values = list(row.values()) if isinstance(row, Mapping) else row.tolist()
+    values = list(row.values()) if isinstance(row, Mapping) else list(row)
     return [values[place] for place in places]
 
 

@@ -89,7 +89,10 @@ class Scaling:
     def _read(self, x: Any) -> NDArray[np.float64]:
         if type(x) is not np.ndarray:
             if (frame := as_frame(x)) is not None:
-                x = frame.numbers(self.columns)
+                is_counted = frame.names == tuple(map(str, range(len(frame.names))))
+                is_unnamed = is_counted and set(frame.names).isdisjoint(self.columns or ())
+                is_single = len(frame.names) == len(self.columns or ()) == 1
+                x = frame.numbers(None if is_unnamed or is_single else self.columns)
             elif self.columns:
                 x = by_name(x, self.columns, "x")
         return np.asarray(numeric_array("x", x), np.float64)

@@ -79,7 +79,7 @@ def typed(
     # A frame's floats were never written with a mark, so they count for less than a known one.
     written = [i for i in found if sheet.row_name == "row" or not sheet.columns[i].dtype.is_float()]
     shown = [r for i in written if isinstance(r := found[i], dict) and len(r) == 1]
-    if decimal_mark is not None:
+    if decimal_mark is not None and (decimal_mark == sheet.decimal_mark or not sheet.tells_mark):
         marks = {key for readings in shown for key in readings} & _MARKS
         certain = certain - _MARKS | (marks or {decimal_mark})
     columns, faults, advice, chosen = {}, [], {}, {}

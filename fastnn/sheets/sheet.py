@@ -40,6 +40,7 @@ class Sheet:
     row_name: str = "row"
     has_header: bool = True
     decimal_mark: str = "."
+    tells_mark: bool = False  # its separator implies that mark, as a comma or a semicolon does
 
     @cached_property
     def finder(self) -> ColumnFinder:

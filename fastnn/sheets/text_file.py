@@ -77,7 +77,8 @@ def read_text_file(
     except UnicodeDecodeError:
         raise DataError("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
     # Spreadsheets choose the semicolon because the comma is their decimal mark.
-    return replace(sheet, decimal_mark="," if separator == ";" else ".")
+    tells_mark = separator in (",", ";") and len(sheet.names) > 1
+    return replace(sheet, decimal_mark="," if separator == ";" else ".", tells_mark=tells_mark)
 
 
 def _source(path: Path) -> _Source:

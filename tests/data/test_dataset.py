@@ -114,6 +114,10 @@ COUNT = np.arange(400)
         ("when", RANDOM.integers(1, 20, 400).cumsum(), False),
         ("size", np.sort(RANDOM.integers(0, 500, 400)), False),
         ("size", COUNT / 10, False),
+        ("size", RANDOM.permutation(COUNT * 25), False),
+        ("size", COUNT * 50, False),
+        ("size", RANDOM.choice(700, 400, replace=False), False),
+        ("size", COUNT * 10, True),
         ("size", COUNT * 0, False),
     ],
 )

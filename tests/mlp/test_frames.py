@@ -1,6 +1,8 @@
 """Columns are matched by name, through every interface and for every kind of frame."""
 
 import pickle
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -173,3 +175,24 @@ def test_named_rows_of_every_kind_are_matched():
     scaling = Scaling.standardize(frame(X * [1, 10, 100, 1000]))
     np.testing.assert_array_equal(scaling.apply(inputs.iloc[0]), scaling.apply(X[0]))
     np.testing.assert_array_equal(scaling.undo(inputs), scaling.undo(X))
+
+
+def test_rows_and_frames_whose_names_say_nothing_go_by_position():
+    frame = pd.DataFrame(X, columns=["_a", "b", "c", "d"])
+    model = small()
+    model.fit(frame, Y, 2)
+    rows = list(frame.itertuples(index=False))
+    np.testing.assert_array_equal(model.forward(rows), model.forward(X))
+    scaling = Scaling.standardize(frame)
+    assert_close(scaling.undo(pd.DataFrame(scaling.apply(frame))), X, 1e-12)
+
+
+def test_rows_of_a_database_are_matched():
+    frame = FRAMERS["pandas"]
+    model = small()
+    model.fit(frame(X), Y, 2)
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame(X, ORDER).to_sql("rows", database, index=False)
+        database.row_factory = sqlite3.Row
+        rows = database.execute("select * from rows").fetchall()
+    np.testing.assert_array_equal(model.forward(rows), model.forward(X))

@@ -76,7 +76,7 @@ def test_the_decimal_mark_is_remembered(path):
         expected = model.predict({"area": 1200, "rate": value})
         same(model.predict({"area": "1.200", "rate": rate}), expected)
         same(model.predict(pl.DataFrame({"area": ["1.200"], "rate": [rate]})), [expected])
-    for text, row in ("1.200;1", [1200, 1]), ("1.200,1", [1200, 1]), ("1.200,0.5", [1.2, 0.5]):
+    for text, row in ("1.200;1", [1200, 1]), ("1.200,1", [1.2, 1]), ("1.200,0.5", [1.2, 0.5]):
         path.write_text(f"area{text[5]}rate\n{text}\n")
         same(model.predict(path), [model.predict(row)])
         assert data.load_for(model, path, labelled=False).X.tolist() == [row]
@@ -117,3 +117,10 @@ def test_drawing_the_weights_says_how_to_get_an_mlp(plain):
     plots = pytest.importorskip("fastnn.plots")
     with pytest.raises(TypeError, match="hidden="):
         plots.weights(plain)
+
+
+def test_a_files_separator_outweighs_the_remembered_mark(path):
+    path.write_text("a,b,p\n" + "".join(f"{n % 7}.25,{n % 5}.5,{n % 9}.5\n" for n in range(60)))
+    model = train(path)
+    path.write_text("a;b\n2,096;3,158\n")
+    same(model.predict(path), [model.predict([2.096, 3.158])])
