@@ -276,7 +276,7 @@ def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
         return Classification(y, named[model.predict(X)])  # it learnt from a one-hot frame
     is_numbered = y.dtype.kind in "iu"
     if labels is not None and is_numbered and _are_words(labels):
-        raise ValueError(f"the targets are numbers, but the model's labels are like {labels[0]!r}")
+        raise ValueError(f"the targets are numbers, but the model's labels are like '{labels[0]}'")
     values = (
         None
         if labels is None or len(labels) > MOST_CLASSES_SHOWN
