@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.text import fold
 from fastnn.tables.cells import Cells, Coded, as_coded
 
 _KINDS_OF_DTYPES = {"b": "boolean", "M": "datetime", "m": "duration"} | dict.fromkeys(
@@ -101,8 +102,8 @@ class Column:
     def _code(self, cell: Any, kind: str | None) -> float:
         text = text_of(cell)
         code = self.codes.get(text)
-        if code is None and (meaning := _meaning(text)) is not None:
-            code = self._codes_by_meaning.get(meaning)
+        if code is None:
+            code = self._codes_by_meaning.get(_meaning(text))
         if code is None and kind in ("number", "boolean", "duration"):
             code = self._codes_by_value.get(_number(cell))
         return len(self.categories) if code is None else code
@@ -153,16 +154,14 @@ def text_of(cell: Any) -> str:
 
 
 def _meaning(text: str) -> Hashable:
-    """What is alike in each library's spelling of a whole number, a boolean, a date or a time."""
+    """What is alike in each spelling of a whole number, a date, a time or a word."""
     if text.removeprefix("-").isdecimal() or _WHOLE.fullmatch(text):
         return text.removesuffix(".0")
-    if text.lower() in _TRUTHS:
-        return text.lower()
     for kind, pattern in _MOMENTS.items():
         if pattern.fullmatch(text):
             with suppress(ValueError):
                 return kind, _parsed(text, kind)
-    return None
+    return fold(text).removesuffix(".")
 
 
 def _seconds(cells: Any) -> Any:

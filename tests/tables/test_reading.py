@@ -33,8 +33,8 @@ def path(tmp_path):
 
 def test_a_category_is_found_in_another_spelling():
     column = Column("c", "category", ("1", "2.0", "True", "1.1", "3", "3.0", "york"))
-    cells = ["1.0", "2", "TRUE", "3", "3.0", "1.10", "01", "York"]
-    assert [column.value(cell) for cell in cells] == [0, 1, 2, 4, 5, 7, 7, 7]
+    cells = ["1.0", "2", "TRUE", "3", "3.0", "1.10", "01", "York", "york.", "\uff59ork", "yorks"]
+    assert [column.value(cell) for cell in cells] == [0, 1, 2, 4, 5, 7, 7, 6, 6, 6, 7]
 
 
 @pytest.mark.parametrize(
