@@ -128,5 +128,10 @@ def test_one_hot_frames_score_alike_through_every_interface():
         for frame in flags, flags[:, ::-1]:
             assert model.evaluate(X, frame)[1] > 0.9
             assert evaluate(model, data.from_arrays(X, frame)).accuracy > 0.9
+        assert model.evaluate(X, flags.to_numpy())[1] > 0.9
+    numbered = fastnn.MLP([3, 16, 3])
+    numbered.fit(X, codes := flags.rename({"low": "2", "medium": "0", "high": "1"}))
+    for y in codes, codes.to_numpy():
+        assert evaluate(numbered, data.from_arrays(X, y)).accuracy > 0.9
     with pytest.raises(ValueError, match="the targets are numbers"):
         evaluate(trained, data.from_arrays(X, flags.to_numpy()))

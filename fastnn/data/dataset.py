@@ -67,6 +67,8 @@ class Dataset:
         How many rows of a table were left out because their target is missing.
     identifiers : dict
         In a table read for prediction, the columns that tell its rows apart, as text.
+    one_hot_labels : tuple
+        If the targets were a one-hot frame, its columns' labels in their order.
     """
 
     X: Any
@@ -83,6 +85,7 @@ class Dataset:
     decimal_mark: str | None = None
     n_unlabelled: int = 0
     identifiers: Mapping[str, list[str | None]] = field(default_factory=dict)
+    one_hot_labels: tuple[Any, ...] = ()
 
     def __len__(self) -> int:
         return len(self.X)
@@ -227,10 +230,12 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
     if not gaps:
         _check_finite(flat, "inputs", columns)
     answers = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
-    if target and len(target.names) > 1:  # One-hot, and its columns may come in any order.
-        answers = labels_named(target.names)[answers.astype(np.intp)]
     names = () if target_name in (None, "") else (str(target_name),)
-    return Dataset(flat, answers, np.arange(len(X)), columns, names, image_shape(X))
+    dataset = Dataset(flat, answers, np.arange(len(X)), columns, names, image_shape(X))
+    if not target or len(target.names) == 1:
+        return dataset
+    labels = labels_named(target.names)  # One-hot, and its columns may come in any order.
+    return replace(dataset, y=labels[answers.astype(np.intp)], one_hot_labels=(*labels.tolist(),))
 
 
 def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:

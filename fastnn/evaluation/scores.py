@@ -236,7 +236,7 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
         is_regression = model.labels is None
     X = inputs_for(model, dataset)
     if not is_regression:
-        return _classify(model, X, dataset.y)
+        return _classify(model, X, dataset)
     if dataset.y.ndim == 1:
         return Regression(dataset.y, model.predict(X))
     pairs = zip(dataset.target_names, dataset.y.T, model.predict(X).T, strict=True)
@@ -270,10 +270,12 @@ def labels_of(model: Predictor) -> NDArray[Any] | None:
     )
 
 
-def _classify(model: Predictor, X: Any, y: NDArray[Any]) -> Classification:
+def _classify(model: Predictor, X: Any, dataset: Dataset) -> Classification:
+    y = dataset.y
     labels, names = labels_of(model), getattr(model, "target_columns", None)
-    if labels is None and names and np.isin(y, named := labels_named(names)).all():
-        return Classification(y, named[model.predict(X)])  # it learnt from a one-hot frame
+    # A model that learnt from a one-hot frame predicts its columns' numbers.
+    if labels is None and names and (dataset.one_hot_labels or y.dtype.kind in "UO"):
+        return Classification(y, labels_named(names)[model.predict(X)])
     is_numbered = y.dtype.kind in "iu"
     if labels is not None and is_numbered and _are_words(labels):
         raise ValueError(f"the targets are numbers, but the model's labels are like '{labels[0]}'")

@@ -111,6 +111,9 @@ def _in_order(row: Any, columns: tuple[str, ...], what: str) -> Any:
         if not all(
             name.isidentifier() and name[0] != "_" and not iskeyword(name) for name in columns
         ):
+            for field, name in zip(row._fields, columns, strict=False):  # type: ignore[attr-defined]
+                if field != name and field in columns:
+                    raise ValueError(f"{what} has the column {field!r} where {name!r} belongs")
             return row
         row = row._asdict()  # type: ignore[attr-defined]
     keys = list(row.keys())

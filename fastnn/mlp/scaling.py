@@ -84,14 +84,18 @@ class Scaling:
         return (self._read(x) - self.offset) / self.scale
 
     def undo(self, scaled: Any) -> NDArray[np.float64]:
-        return self._read(scaled) * np.where(np.isinf(self.scale), 0, self.scale) + self.offset
+        return (
+            self._read(scaled, is_result=True) * np.where(np.isinf(self.scale), 0, self.scale)
+            + self.offset
+        )
 
-    def _read(self, x: Any) -> NDArray[np.float64]:
+    def _read(self, x: Any, is_result: bool = False) -> NDArray[np.float64]:
+        """A single column of results may have any name, such as "prediction"."""
         if type(x) is not np.ndarray:
             if (frame := as_frame(x)) is not None:
                 is_counted = frame.names == tuple(map(str, range(len(frame.names))))
                 is_unnamed = is_counted and set(frame.names).isdisjoint(self.columns or ())
-                is_single = len(frame.names) == len(self.columns or ()) == 1
+                is_single = is_result and len(frame.names) == len(self.columns or ()) == 1
                 x = frame.numbers(None if is_unnamed or is_single else self.columns)
             elif self.columns:
                 x = by_name(x, self.columns, "x")

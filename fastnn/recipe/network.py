@@ -45,8 +45,12 @@ def train_network(
         return callback(history) if callback else None
 
     labels, class_weight = None, recipe.class_weight
-    if examples.y.dtype == object:  # In `fit`, each row would take the room of the longest label.
+    # In `fit`, each row would take the room of the longest label, and the labels would be sorted.
+    if examples.y.dtype == object or (examples.one_hot_labels and not examples.is_regression):
         labels, codes = encode(np.concatenate([examples.y, validation.y]))
+        column_of = {label: column for column, label in enumerate(examples.one_hot_labels)}
+        order = np.argsort([column_of.get(label, 0) for label in labels.tolist()], kind="stable")
+        labels, codes = labels[order], np.argsort(order)[codes]
         examples = replace(examples, y=codes[: len(examples)])
         validation = replace(validation, y=codes[len(examples) :])
         if isinstance(class_weight, Mapping):
@@ -69,7 +73,7 @@ def train_network(
         **recipe.given(("dropout", "weight_decay", "label_smoothing")),
     )
     if labels is not None:
-        model.labels = labels.astype(str)
+        model.labels = labels.astype(str) if labels.dtype == object else labels
     model.weights[0][list(examples.unused)] = 0
     return model, history
 

@@ -110,8 +110,15 @@ class Column:
 
     @cached_property
     def _codes_by_meaning(self) -> dict[Hashable, float]:
-        """Of several spellings, the commonest wins."""
-        return {_meaning(text): code for text, code in reversed(self.codes.items())}
+        """Of several spellings of a value, the commonest wins. Those of a word, such as mW and MW,
+        may mean different things, so none does."""
+        codes: dict[Hashable, float] = {}
+        for text, code in self.codes.items():
+            meaning = _meaning(text)
+            is_word = isinstance(meaning, tuple) and meaning[0] == "word"
+            if codes.setdefault(meaning, code) != code and is_word:
+                codes[meaning] = len(self.categories)
+        return codes
 
     @cached_property
     def _codes_by_value(self) -> dict[float, float]:
@@ -157,11 +164,13 @@ def _meaning(text: str) -> Hashable:
     """What is alike in each spelling of a whole number, a date, a time or a word."""
     if text.removeprefix("-").isdecimal() or _WHOLE.fullmatch(text):
         return text.removesuffix(".0")
+    if text.lower() in _TRUTHS:
+        return text.lower()
     for kind, pattern in _MOMENTS.items():
         if pattern.fullmatch(text):
             with suppress(ValueError):
                 return kind, _parsed(text, kind)
-    return fold(text).removesuffix(".")
+    return "word", fold(text).removesuffix(".")
 
 
 def _seconds(cells: Any) -> Any:

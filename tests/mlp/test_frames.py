@@ -183,6 +183,10 @@ def test_rows_and_frames_whose_names_say_nothing_go_by_position():
     model.fit(frame, Y, 2)
     rows = list(frame.itertuples(index=False))
     np.testing.assert_array_equal(model.forward(rows), model.forward(X))
+    with pytest.raises(ValueError, match="'c' where 'b' belongs"):
+        model.forward(list(frame[["_a", "c", "b", "d"]].itertuples(index=False)))
+    with pytest.raises(ValueError, match="'b'"):
+        Scaling.standardize(frame[["b"]]).apply(frame[["c"]])
     scaling = Scaling.standardize(frame)
     assert_close(scaling.undo(pd.DataFrame(scaling.apply(frame))), X, 1e-12)
 

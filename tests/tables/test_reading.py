@@ -124,3 +124,8 @@ def test_a_files_separator_outweighs_the_remembered_mark(path):
     model = train(path)
     path.write_text("a;b\n2,096;3,158\n")
     same(model.predict(path), [model.predict([2.096, 3.158])])
+
+
+def test_categories_that_differ_only_in_case_are_not_guessed():
+    column = Column("c", "category", ("mW", "MW", "102"))
+    assert [column.value(cell) for cell in ("MW", "mw", "10²")] == [1, 3, 3]
