@@ -135,3 +135,13 @@ def test_one_hot_frames_score_alike_through_every_interface():
         assert evaluate(numbered, data.from_arrays(X, y)).accuracy > 0.9
     with pytest.raises(ValueError, match="the targets are numbers"):
         evaluate(trained, data.from_arrays(X, flags.to_numpy()))
+
+
+def test_plain_labels_are_matched_to_the_columns_of_a_one_hot_frame():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    places, model = X.argmax(axis=1), fastnn.MLP([3, 16, 3])
+    model.fit(X, pl.DataFrame(np.eye(3)[places], ["1", "2", "3"], orient="row"))
+    for y in places + 1, places, pl.DataFrame(np.eye(3)[places], ["0", "1", "2"], orient="row"):
+        assert evaluate(model, data.from_arrays(X, y)).accuracy > 0.9
+    with pytest.raises(ValueError, match="no target is one of the model's columns"):
+        evaluate(model, data.from_arrays(X, places + 10))

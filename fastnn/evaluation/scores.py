@@ -274,8 +274,13 @@ def _classify(model: Predictor, X: Any, dataset: Dataset) -> Classification:
     y = dataset.y
     labels, names = labels_of(model), getattr(model, "target_columns", None)
     # A model that learnt from a one-hot frame predicts its columns' numbers.
-    if labels is None and names and (dataset.one_hot_labels or y.dtype.kind in "UO"):
-        return Classification(y, labels_named(names)[model.predict(X)])
+    if labels is None and names:
+        named, found = labels_named(names), set(y.tolist())
+        are_columns = bool(dataset.one_hot_labels) and found <= set(named.tolist())
+        if are_columns or not found <= set(range(len(names))):
+            if found.isdisjoint(named.tolist()):
+                raise ValueError(f"no target is one of the model's columns, such as '{names[0]}'")
+            return Classification(y, named[model.predict(X)])
     is_numbered = y.dtype.kind in "iu"
     if labels is not None and is_numbered and _are_words(labels):
         raise ValueError(f"the targets are numbers, but the model's labels are like '{labels[0]}'")
