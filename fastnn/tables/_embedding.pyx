@@ -14,6 +14,9 @@ cnp.import_array()
 
 MAX_WIDTH = WIDTH
 
+cdef enum:
+    GROUP = 8  # values that are located together, since each step of one search waits for the last
+
 
 cdef class Layout:
     """Where each of some `Feature`s lies in an embedding, and in the network's input."""
@@ -61,8 +64,7 @@ cdef class Layout:
         with nogil:
             for i in range(self.count):
                 if self.features[i].column == column:
-                    for row in range(values.shape[0]):
-                        positions[row, i] = position_of(self.features + i, values[row])
+                    locate_column(self.features + i, values, &positions[0, i], self.count)
 
     cdef const float* address_of_positions(self, cnp.ndarray positions) except NULL:
         return address_of(positions, positions.shape[0], self.count)
@@ -78,21 +80,52 @@ cdef float* address_of(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t width) exc
 
 
 cdef float position_of(const FeatureView* feature, double value) noexcept nogil:
+    cdef float position
+    locate_group(feature, &value, 1, &position, 1)
+    return position
+
+
+cdef void locate_column(
+    const FeatureView* feature, const double[:] values, float* positions, Py_ssize_t stride
+) noexcept nogil:
+    cdef double group[GROUP]
+    cdef Py_ssize_t row = 0
+    while row + GROUP <= values.shape[0]:
+        for i in range(GROUP):
+            group[i] = values[row + i]
+        locate_group(feature, group, GROUP, positions + row * stride, stride)
+        row += GROUP
+    for row in range(row, values.shape[0]):
+        positions[row * stride] = position_of(feature, values[row])
+
+
+cdef inline void locate_group(
+    const FeatureView* feature, double* values, int count, float* positions, Py_ssize_t stride
+) noexcept nogil:
+    """`values` are overwritten."""
     cdef const double* knots = feature.knots
-    cdef Py_ssize_t n = feature.rows - 1, below = 0, left = n - 1, half
-    if feature.period:
-        value = floor(value / feature.unit)
-        value -= floor(value / feature.period) * feature.period
-    if not isfinite(value):
-        return n
-    if knots == NULL:
-        return min(max(value, 0.0), n - 1.0)
-    value = min(max(value, knots[0]), knots[n - 1])
-    while left > 1:  # a binary search without branches, which would be mispredicted
+    cdef Py_ssize_t n = feature.rows - 1, left = n - 1, half, k
+    cdef Py_ssize_t below[GROUP]
+    for i in range(count):
+        below[i] = 0
+        if feature.period:
+            values[i] = floor(values[i] / feature.unit)
+            values[i] -= floor(values[i] / feature.period) * feature.period
+    while knots and left > 1:  # binary searches without branches, which would be mispredicted
         half = left // 2
-        below += half * (knots[below + half] <= value)
+        for i in range(count):
+            k = below[i] + half
+            below[i] = k if knots[k] <= values[i] else below[i]
         left -= half
-    return below + (value - knots[below]) / (knots[below + 1] - knots[below])
+    for i in range(count):
+        if not isfinite(values[i]):
+            positions[i * stride] = n
+        elif knots == NULL:
+            positions[i * stride] = min(max(values[i], 0.0), n - 1.0)
+        else:
+            k = below[i]
+            value = min(max(values[i], knots[k]), knots[k + 1])
+            positions[i * stride] = k + (value - knots[k]) / (knots[k + 1] - knots[k])
 
 
 def factorize(values):
