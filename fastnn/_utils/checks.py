@@ -9,6 +9,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.limits import MAX_THREADS
+
 # Built once, with the plain types first: an abstract class is slow to ask.
 _WHOLE, _REAL = (int, Integral), (float, int, Real)
 
@@ -18,6 +20,10 @@ def whole_number(name: str, value: object, least: int = 1, most: float = math.in
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a whole number {bounds}, not {value!r}")
     return int(value)
+
+
+def thread_limit(n_threads: object) -> int | None:
+    return None if n_threads is None else whole_number("n_threads", n_threads, most=MAX_THREADS)
 
 
 def non_negative(name: str, value: object, below: float = math.inf) -> float:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastnn._utils.checks import one_of, whole_number
+from fastnn._utils.checks import one_of, thread_limit
 from fastnn.core import kernels
 from fastnn.core.inputs import Inputs
 from fastnn.core.kernels import ACTIVATIONS, FUNCTIONS
 from fastnn.core.network import Network
 from fastnn.core.one_row import forward_row
 from fastnn.core.predict import hidden_outputs, predict
-from fastnn.limits import MAX_THREADS, check_sizes
+from fastnn.limits import check_sizes
 from fastnn.mlp.features import Features, distinct_names
 from fastnn.mlp.head import FIXED_OUTPUTS, Head
 from fastnn.mlp.inputs import read_inputs
@@ -102,9 +102,7 @@ class Predictor:
 
     @n_threads.setter
     def n_threads(self, value: int | None) -> None:
-        self._network.threads.limit = (
-            None if value is None else whole_number("n_threads", value, most=MAX_THREADS)
-        )
+        self._network.threads.limit = thread_limit(value)
 
     @property
     def labels(self) -> NDArray[Any] | None:

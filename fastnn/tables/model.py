@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn._utils.checks import one_of, whole_number
+from fastnn._utils.checks import one_of, thread_limit
 from fastnn._utils.pickling import own_attributes, public, unversioned, versioned
 from fastnn.core.kernels import FUNCTIONS
 from fastnn.formats import model_file
-from fastnn.limits import MAX_THREADS
 from fastnn.mlp import MLP
 from fastnn.mlp.frozen import FrozenMLP
 from fastnn.mlp.history import History
@@ -101,9 +100,7 @@ class TableModel:
 
     @n_threads.setter
     def n_threads(self, value: int | None) -> None:
-        self._ensemble.threads.limit = (
-            None if value is None else whole_number("n_threads", value, most=MAX_THREADS)
-        )
+        self._ensemble.threads.limit = thread_limit(value)
 
     def predict(self, X: Any) -> Any:
         """A label or a value for each row, or a row of values for several targets.

@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn._utils.checks import non_negative, whole_number
+from fastnn._utils.checks import non_negative, thread_limit, whole_number
 from fastnn.core.runtime.team import default_threads
-from fastnn.limits import MAX_THREADS
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
 from fastnn.mlp.training import DivergenceError
@@ -86,9 +85,7 @@ def fit(
     epochs, batch_size, learning_rate, dropout, weight_decay : optional
         Replace what `effort` and the table's size would choose.
     """
-    level, table = effort_of(effort), as_table(X)
-    if n_threads is not None:
-        whole_number("n_threads", n_threads, most=MAX_THREADS)
+    level, table, n_threads = effort_of(effort), as_table(X), thread_limit(n_threads)
     random = np.random.default_rng(None if seed is None else whole_number("seed", seed, least=0))
     if table.rows < 2:
         raise ValueError(f"training needs at least 2 rows, but the table has {table.rows}")
