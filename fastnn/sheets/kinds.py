@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from fastnn._utils.errors import DataError
 from fastnn.sheets.dates import DAY_FIRST, MONTH_FIRST, read_dates, read_times
 from fastnn.sheets.numbers import read_numbers
-from fastnn.sheets.sheet import MISSING, Sheet, categories, filled, sample, unread
+from fastnn.sheets.sheet import HEAD_ROWS, MISSING, Sheet, categories, filled, sample, unread
 
 _TRUTHS = {
     spelling: value
@@ -71,7 +72,8 @@ def typed(
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         # Polars works on one series with one thread, and lets go of the GIL meanwhile.
         each = pool.map if len(sheet.rows) > _MANY_ROWS else map
-        results = each(_read, [sheet.columns[column] for column in kinds], kinds.values())
+        read = partial(_read, float_mark=sheet.float_mark)
+        results = each(read, [sheet.columns[column] for column in kinds], kinds.values())
         found = dict(zip(kinds, results, strict=True))
     certain = {key for r in found.values() if isinstance(r, dict) and len(r) == 1 for key in r}
     if not certain & {DAY_FIRST, MONTH_FIRST} and day_first is not None:
@@ -137,16 +139,16 @@ def _plain(values: pl.Series) -> pl.Series:
     return values if math.isfinite(values.sum()) else values.set(~values.is_finite(), None)
 
 
-def _read(column: pl.Series, kind: str | None) -> _Readings | _Stray:
+def _read(column: pl.Series, kind: str | None, float_mark: str) -> _Readings | _Stray:
     if column.dtype in (pl.Categorical, pl.Enum):
         column, kind = column.cast(pl.String), kind or "category"
     if column.dtype != pl.String:
         if kind == "category" and kind_of(column.dtype) != "category":
             return {"": spelled(column)}
         has_fractions = column.dtype.is_float() and any(
-            value and value % 1 > 0 for value in column.head(100).to_list()
+            value and value % 1 > 0 for value in column.head(HEAD_ROWS).to_list()
         )
-        return {"." * has_fractions: column}
+        return {float_mark * has_fractions: column}
     if kind is None and _is_plainly_text(column):
         kind = "category"
     if kind != "category":

@@ -17,6 +17,8 @@ from fastnn._utils.text import name_key as name_key
 _GAPS = "na n/a #n/a #nv <na> n.a. nan nat null \\n none missing unknown ? - -- – — ."
 MISSING = frozenset(f"{_GAPS} {_GAPS.upper()} {_GAPS.title()} NaN NaT".split())
 
+# This many of a file's first rows show its layout.
+HEAD_ROWS = 200
 _SAMPLED_CELLS = 200
 
 
@@ -41,6 +43,7 @@ class Sheet:
     has_header: bool = True
     decimal_mark: str = "."
     tells_mark: bool = False  # its separator implies that mark, as a comma or a semicolon does
+    float_mark: str = "."  # the mark in the columns that were read as numbers straight away
 
     @cached_property
     def finder(self) -> ColumnFinder:

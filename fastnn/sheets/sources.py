@@ -16,12 +16,11 @@ from fastnn._utils.frames import as_frame
 from fastnn.sheets.kinds import spelled, typed
 from fastnn.sheets.layout import find_layout, from_records
 from fastnn.sheets.places import input_places
-from fastnn.sheets.sheet import Sheet, name_key
+from fastnn.sheets.sheet import HEAD_ROWS, Sheet, name_key
 from fastnn.sheets.text_file import read_text_file
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
-_HEAD_ROWS = 200
 
 
 def open_sheet(
@@ -132,7 +131,7 @@ def _read_workbook(
     records = [
         (row, list(map(_spell, cells))) for row, cells in enumerate(page.to_python(), first_row)
     ]
-    return from_records(records, find_layout(records[:_HEAD_ROWS], header, expected), keep_empty)
+    return from_records(records, find_layout(records[:HEAD_ROWS], header, expected), keep_empty)
 
 
 def _spell(cell: object) -> str:

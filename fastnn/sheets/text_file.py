@@ -20,18 +20,19 @@ import polars as pl
 
 from fastnn._utils.errors import DataError
 from fastnn.sheets.layout import Layout, Record, extent, find_layout, from_records, is_empty_row
-from fastnn.sheets.sheet import Sheet
+from fastnn.sheets.sheet import HEAD_ROWS, Sheet
 
 _Source = Path | bytes
 
 # In a tie the first wins: a file with semicolons may have a decimal comma in every cell.
 _SEPARATORS = "\t;|, "
 _CHECKED_BYTES = 2**18
-_HEAD_ROWS = 200
 _HEAD_CELLS = 200_000
 _SNIFFED_ROWS = 30
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]+)?)?")
 _COMMA_NUMBER = re.compile(r"[0-9],[0-9]")
+_PLAIN_COMMA_NUMBER = re.compile(_PLAIN_NUMBER.pattern.replace(r"\.", ","))
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 _OTHER_FORMATS = {
     rb"\0": "it holds NUL characters, so it is not UTF-8 text; save it as 'CSV UTF-8'",
     rb"(?i)\A\s*<(!doctype|html|\?xml)": (
@@ -67,9 +68,10 @@ def read_text_file(
         body = [cells for row, cells in head if row >= layout.first_row and extent(cells)]
         sheet = None
         if _is_regular(start, separator):
-            numeric = _plain_columns(body, layout, separator, as_text)
+            mark, plain = _plain_columns(body, separator)
+            numeric = {i for i, name in enumerate(layout.names) if i in plain and not as_text(name)}
             skipped = lines_before[layout.first_row - 1]
-            sheet = _read_regular(source, separator, skipped, len(body[0]), numeric, layout)
+            sheet = _read_regular(source, separator, skipped, len(body[0]), numeric, mark, layout)
         keep_empty &= separator != " "  # A line of spaces is blank.
         if sheet and keep_empty and _lacks_empty_rows(sheet, layout, _reader(source, separator)):
             sheet = None
@@ -138,7 +140,7 @@ def _head(source: _Source, separator: str) -> tuple[list[Record], list[int]]:
         head.append((row, cells))
         lines_before.append(reader.line_num)
         n_rows, n_cells = n_rows + bool(extent(cells)), n_cells + len(cells)
-        if n_rows >= _HEAD_ROWS or (n_cells > _HEAD_CELLS and n_rows >= 10):
+        if n_rows >= HEAD_ROWS or (n_cells > _HEAD_CELLS and n_rows >= 10):
             break
     return head, lines_before
 
@@ -148,24 +150,34 @@ def _is_regular(start: bytes, separator: str) -> bool:
     return separator != " " and re.search(rb"\r[^\n]", start) is None
 
 
-def _plain_columns(
-    body: list[list[str]], layout: Layout, separator: str, as_text: Callable[[str], bool]
-) -> set[int]:
-    """The columns that start with numbers which can mean only one thing."""
-    columns = list(zip(*body, strict=False))
-    plain = {i for i, cells in enumerate(columns) if all(map(_PLAIN_NUMBER.fullmatch, cells))}
-    others = (cells for i, cells in enumerate(columns) if i not in plain)
-    if separator == ";" or any(_COMMA_NUMBER.search(" ".join(cells)) for cells in others):
-        return set()
-    names = enumerate(layout.names)
-    return {i for i, name in names if i in plain and any(columns[i]) and not as_text(name)}
+def _plain_columns(body: list[list[str]], separator: str) -> tuple[str, set[int]]:
+    """The columns that start with numbers which can mean only one thing, and their decimal mark."""
+    columns = {i: cells for i, cells in enumerate(zip(*body, strict=False)) if any(cells)}
+    plain = {i for i, cells in columns.items() if all(map(_PLAIN_NUMBER.fullmatch, cells))}
+    others = {i: cells for i, cells in columns.items() if i not in plain}
+    if separator != "," and (commas := {i for i in others if _shows_decimal_commas(others[i])}):
+        return ",", commas | {i for i in plain if "." not in "".join(columns[i])}
+    if separator == ";" or any(_COMMA_NUMBER.search(" ".join(cells)) for cells in others.values()):
+        return ".", set()
+    return ".", plain
+
+
+def _shows_decimal_commas(cells: tuple[str, ...]) -> bool:
+    return all(map(_PLAIN_COMMA_NUMBER.fullmatch, cells)) and any(
+        "," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells
+    )
 
 
 def _read_regular(
-    source: _Source, separator: str, skipped: int, width: int, numeric: set[int], layout: Layout
+    source: _Source,
+    separator: str,
+    skipped: int,
+    width: int,
+    numeric: set[int],
+    mark: str,
+    layout: Layout,
 ) -> Sheet | None:
     """None if Polars cannot read the file, or may have misread a damaged row."""
-    frame = None
     for numbers in [numeric, set()] if numeric else [numeric]:
         schema = {str(i): pl.Float64 if i in numbers else pl.String for i in range(width)}
         with suppress(pl.exceptions.PolarsError):
@@ -176,22 +188,28 @@ def _read_regular(
                 separator=separator,
                 skip_lines=skipped,
                 schema=schema,
+                decimal_comma=mark == ",",
             )
-            break
-    if frame is None or width < len(layout.names):
+            # Beside decimal commas, Polars takes the point of 1.065 for a decimal mark too.
+            if not (numbers and mark == "," and _count_outside_text(source, ".", skipped, frame)):
+                break
+    else:
+        return None
+    if width < len(layout.names):
         return None
     columns = frame.get_columns()
     if _has_odd_quotes(source, frame):
         return None
     is_blank = _blank_rows(columns)
-    if columns[-1].has_nulls() and _has_short_rows(source, separator, skipped, columns, is_blank):
+    if columns[-1].has_nulls() and _has_short_rows(source, separator, skipped, frame, is_blank):
         return None
     if any(column.count() for column in columns[len(layout.names) :]):
         return None
     rows = np.arange(layout.first_row, layout.first_row + len(frame))
     if is_blank.any():
         columns, rows = frame.filter(~is_blank).get_columns(), rows[~is_blank.to_numpy()]
-    return Sheet(layout.names, columns[: len(layout.names)], rows, has_header=layout.has_header)
+    columns = columns[: len(layout.names)]
+    return Sheet(layout.names, columns, rows, has_header=layout.has_header, float_mark=mark)
 
 
 def _lacks_empty_rows(sheet: Sheet, layout: Layout, reader: Iterator[list[str]]) -> bool:
@@ -228,17 +246,29 @@ def _blank_rows(columns: list[pl.Series]) -> pl.Series:
 
 
 def _has_short_rows(
-    source: _Source, separator: str, skipped: int, columns: list[pl.Series], is_blank: pl.Series
+    source: _Source, separator: str, skipped: int, frame: pl.DataFrame, is_blank: pl.Series
 ) -> bool:
     """Polars fills a short row with nulls, so only the count of separators shows one."""
-    mark, count, has_blanks = separator.encode(), 0, is_blank.any()
-    blank_row = re.compile(rb"\n[ \r%b]+(?![^\n])" % re.escape(mark))
+    blank_row = re.compile(rb"\n[ \r%b]+(?![^\n])" % re.escape(separator.encode()))
+    ignored = blank_row if is_blank.any() else None
+    count = _count_outside_text(source, separator, skipped, frame, ignored)
+    return bool(count != (~is_blank).sum() * (frame.width - 1))
+
+
+def _count_outside_text(
+    source: _Source,
+    character: str,
+    skipped: int,
+    frame: pl.DataFrame,
+    ignored: re.Pattern[bytes] | None = None,
+) -> int:
+    """How often a character occurs in the file's rows, other than in the frame's text cells."""
+    count = 0
     with _open(source) as file:
         for _ in range(skipped):
             file.readline()
         while block := file.read(_CHECKED_BYTES) + file.readline():
-            block = blank_row.sub(b"", b"\n" + block) if has_blanks else block
-            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == mark[0]))
-    text = (column for column in columns if column.dtype == pl.String)
-    count -= sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in text)
-    return bool(count != (~is_blank).sum() * (len(columns) - 1))
+            block = ignored.sub(b"", b"\n" + block) if ignored else block
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    in_text = pl.col(pl.String).str.count_matches(character, literal=True).sum()
+    return count and count - int(frame.select(in_text).to_numpy().sum())

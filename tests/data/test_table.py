@@ -339,3 +339,17 @@ def test_a_long_cell_or_label_costs_only_its_own_length(write):
 def test_a_guess_that_fails_is_no_error_where_no_target_is_needed(write):
     dataset = data.load(write("a,b,note\n" + "1,NA,NA\n2,NA,late\n" * 4), labelled=False).train
     assert (dataset.columns, dataset.left_out, len(dataset.y)) == (("a", "note"), {"b": "empty"}, 0)
+
+
+@pytest.mark.parametrize("day", ["2024-12-31", "31.12.2024"])
+@pytest.mark.parametrize(
+    ("last", "values"), [("2,500;1,065", [2.5, 1.065]), ("1.065;2.000", [1065, 2000])]
+)
+def test_numbers_far_down_follow_the_decimal_comma(write, day, last, values):
+    path = write("a;b;day;label\n" + f"0,5;7;{day};x\n" * 300 + f"{last};{day};y\n")
+    dataset = data.load(path).train
+    assert (list(dataset.X.row(-1)[:2]), dataset.X[0, 0], dataset.decimal_mark) == (
+        values,
+        0.5,
+        ",",
+    )
