@@ -6,6 +6,15 @@ import unicodedata
 _PLAIN = str.maketrans("’–—", "'--")
 
 
+def _truths(true: str, false: str) -> dict[str, bool]:
+    return dict.fromkeys(true.split(), True) | dict.fromkeys(false.split(), False)
+
+
+# Words that make a column boolean, and those that stand for a boolean where one is expected.
+TRUTHS = _truths("true wahr vrai", "false falsch faux")
+ANSWERS = TRUTHS | _truths("yes y t ja oui", "no n f nein non")
+
+
 def fold(text: str) -> str:
     """Erase what keyboards and word processors vary: case, width, apostrophes and dashes."""
     return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)

@@ -19,13 +19,12 @@ from fastnn.data.images import image_shape, square_shape
 from fastnn.data.options import Options, Wanted
 from fastnn.data.targets import Task
 from fastnn.sheets import Sheet, open_sheet
+from fastnn.sheets.extra_rows import refuse_extra_rows
 from fastnn.sheets.kinds import spelled, typed
 from fastnn.sheets.places import input_places
 from fastnn.sheets.sheet import name_key
 from fastnn.sheets.sources import to_series, unless_numbers
 
-# A row can be the sum of fewer rows than this by chance.
-_FEWEST_SUMMED = 5
 _PIXEL_NAME = re.compile(r"pixel[\d_]+|\d+x\d+", re.IGNORECASE)
 
 
@@ -58,7 +57,7 @@ def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
     if task != "classification":
         kinds |= dict.fromkeys(roles.targets, "number" if task else None)
     found, day_first, decimal_mark = typed(sheet, kinds, options.day_first)
-    _refuse_totals(sheet, [found[i] for i in roles.inputs], [found.get(i) for i in roles.targets])
+    refuse_extra_rows(sheet, list(found.values()))
     are_pixels = all(_PIXEL_NAME.fullmatch(sheet.names[i]) for i in roles.inputs)
     inputs, reasons = (roles.inputs, roles.reasons) if are_pixels else _useful(roles, found)
     sheet.find_all([sheet.names[i] for i in inputs if sheet.names[i]])  # No name may repeat.
@@ -105,8 +104,7 @@ def read_table_like(source: Any, wanted: Wanted, options: Options, labelled: boo
         (found[i] if i in found else labels.label_cells(sheet.columns[i])).alias(sheet.names[i])
         for i in (targets if labelled else ())
     ]
-    if labelled:
-        _refuse_totals(sheet, [found[i] for i in inputs], answers)
+    refuse_extra_rows(sheet, list(found.values()))
     values = dict(zip(names or map(str, inputs), (found[i] for i in inputs), strict=True))
     integers = wanted.labels is not None and wanted.labels.dtype.kind in "uif"
     dataset = _dataset(sheet, values, answers, integers)
@@ -260,21 +258,3 @@ def _identifiers(sheet: Sheet, used: set[int], wanted: Wanted) -> dict[str, list
         columns.name_of(sheet, column): spelled(sheet.columns[column]).to_list()
         for column in filter(names_rows, range(len(sheet.names)))
     }
-
-
-def _refuse_totals(
-    sheet: Sheet, inputs: list[pl.Series], targets: Sequence[pl.Series | None]
-) -> None:
-    """A spreadsheet's row of sums would pass for one huge example."""
-    numbers = [c for c in [*inputs, *targets] if c is not None and c.dtype == pl.Float64 and c[-1]]
-    matches = 0
-    for values in numbers:
-        above = values.head(-1)
-        if abs(above.sum() - values[-1]) > 1e-4 * abs(values[-1]):
-            break
-        matches += (above != 0).sum() >= _FEWEST_SUMMED
-    else:
-        if matches:
-            raise DataError(
-                f"row {sheet.rows[-1]} holds the totals of the rows above it; delete it"
-            )

@@ -16,6 +16,7 @@ _ENDINGS = ["", *(gap + clock for gap in (" ", "T", ", ") for clock in _CLOCKS +
 
 # How a cell starts, and its format under each order that it could be in.
 _YEARS = {"%Y": r"\d{4}\b", "%y": r"\d\d\b"}
+_RECENT_YEAR = r"(18|19|20)\d\d"
 _FORMS: dict[str, dict[str, str]] = {
     **{rf"^\d{{4}}[{s}]\d\d?[{s}]\d": {"": f"%Y{s}%m{s}%d"} for s in "-/."},
     **{
@@ -35,7 +36,13 @@ _FORMS: dict[str, dict[str, str]] = {
         for year, digits in _YEARS.items()
     },
     r"^[A-Za-z]{3,9} \d\d?, \d{4}\b": {"": "%B %d, %Y"},
+    # A month stands for its first day.
+    **{rf"^{_RECENT_YEAR}{s}\d\d$": {"": f"%Y{s}%m"} for s in "-/"},
+    **{rf"^\d\d?{s}{_RECENT_YEAR}$": {"": f"%m{s}%Y"} for s in "-/"},
+    **{rf"^[A-Za-z]{{3,9}}{s}{_RECENT_YEAR}$": {"": f"%B{s}%Y"} for s in " -"},
 }
+# Seasons such as 2019-20, and codes such as 45/2019, only look like months.
+_NO_MONTH = r"^\d{4}[-/](00|1[3-9]|[2-9]\d)$|^(1[3-9]|[2-9]\d)[-/]\d{4}$"
 
 
 def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
@@ -48,12 +55,17 @@ def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
         return {}
     counts = {start: some.str.contains(start).sum() for start in _FORMS}
     start = max(counts, key=counts.__getitem__)
-    if not counts[start]:
+    if not counts[start] or (start.endswith("$") and _are_no_months(cells)):
         return {}
     return {
         order: _parse(cells, [form + ending for ending in _ENDINGS], pl.Datetime("us"))
         for order, form in _FORMS[start].items()
     }
+
+
+def _are_no_months(cells: pl.Series) -> bool:
+    """A lone 2019-13 is a slip among months, and is reported as one."""
+    return cells.str.contains(_NO_MONTH).sum() > 1
 
 
 def read_times(cells: pl.Series) -> dict[str, pl.Series]:

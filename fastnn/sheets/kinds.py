@@ -9,14 +9,14 @@ from typing import NamedTuple
 import polars as pl
 
 from fastnn._utils.errors import DataError
+from fastnn._utils.text import ANSWERS, TRUTHS
 from fastnn.sheets.dates import DAY_FIRST, MONTH_FIRST, read_dates, read_times
 from fastnn.sheets.numbers import read_numbers
 from fastnn.sheets.sheet import HEAD_ROWS, MISSING, Sheet, categories, filled, sample, unread
 
 _TRUTHS = {
     spelling: value
-    for value, words in ((True, "true wahr vrai"), (False, "false falsch faux"))
-    for word in words.split()
+    for word, value in TRUTHS.items()
     for spelling in (word, word.upper(), word.title())
 }
 _NOUNS = {"number": "a number", "boolean": "true or false", "datetime": "a date", "time": "a time"}
@@ -27,6 +27,10 @@ _KINDS = {
     (pl.Duration,): "duration",
 }
 _MARKS = {".", ","}
+_CONFLICTS = {
+    ".": ", as training had decimal commas but this file has commas between its cells",
+    ",": ", as training had decimal points but this file has semicolons between its cells",
+}
 _FEW_LEVELS = 30
 _MANY_ROWS = 50_000
 
@@ -67,7 +71,8 @@ def typed(
     """Read each of these columns as its kind or, where that is None, as what it holds.
 
     A column that fits two conventions follows the other columns, or else `day_first` and
-    `decimal_mark`, or else the file's separator. One error lists every column that cannot be read.
+    `decimal_mark` or the file's separator, unless those two disagree. One error lists every column
+    that cannot be read.
     """
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         # Polars works on one series with one thread, and lets go of the GIL meanwhile.
@@ -81,9 +86,11 @@ def typed(
     # A frame's floats were never written with a mark, so they count for less than a known one.
     written = [i for i in found if sheet.row_name == "row" or not sheet.columns[i].dtype.is_float()]
     shown = [r for i in written if isinstance(r := found[i], dict) and len(r) == 1]
-    if decimal_mark is not None and (decimal_mark == sheet.decimal_mark or not sheet.tells_mark):
+    marks_conflict = sheet.tells_mark and decimal_mark not in (None, sheet.decimal_mark)
+    if decimal_mark is not None:
         marks = {key for readings in shown for key in readings} & _MARKS
-        certain = certain - _MARKS | (marks or {decimal_mark})
+        certain = certain - _MARKS | (marks if marks or marks_conflict else {decimal_mark})
+    usual_mark = None if marks_conflict else sheet.decimal_mark
     columns, faults, advice, chosen = {}, [], {}, {}
     for column, readings in found.items():
         if isinstance(readings, _Stray):
@@ -93,7 +100,7 @@ def typed(
             )
             inferred = ", or pass --ignore COLUMN or --categorical COLUMN" * (not kinds[column])
             advice[f"Correct or empty such cells{inferred}"] = True
-        elif (key := _choose(readings, certain, sheet)) is not None:
+        elif (key := _choose(readings, certain, usual_mark)) is not None:
             columns[column], chosen[column] = _plain(readings[key]), key
         else:
             first, second = readings.values()
@@ -102,7 +109,8 @@ def typed(
                 faults.append(f"{cell} could have the day or the month first")
                 advice["Pass --day-first or --month-first, or write dates as 2024-12-31"] = True
             else:
-                faults.append(f"{cell} may mark thousands or decimals")
+                why = _CONFLICTS[sheet.decimal_mark] * marks_conflict
+                faults.append(f"{cell} may mark thousands or decimals{why}")
                 advice["Remove thousands separators, or write more or fewer decimals"] = True
     if faults:
         raise DataError(". ".join(["; ".join(faults), *advice]))
@@ -119,16 +127,16 @@ def _cell(sheet: Sheet, row: int, column: int) -> str:
     return f"{sheet.place(row, column)}: {str(sheet.columns[column][row]).strip()[:40]!r}"
 
 
-def _choose(readings: _Readings, certain: set[str], sheet: Sheet) -> str | None:
+def _choose(readings: _Readings, certain: set[str], usual_mark: str | None) -> str | None:
     keys = [key for key in readings if key in certain] or list(readings)
     if len(keys) == 1:
         return keys[0]
     # The usual mark is believed where it makes decimals, and not where it makes thousands.
-    usual = readings.get(sheet.decimal_mark)
+    usual = readings.get(usual_mark or "")
     is_smallest = usual is not None and all(
         (usual.abs() <= other.abs()).all() for other in readings.values()
     )
-    return sheet.decimal_mark if is_smallest else None
+    return usual_mark if is_smallest else None
 
 
 def _plain(values: pl.Series) -> pl.Series:
@@ -155,6 +163,9 @@ def _read(column: pl.Series, kind: str | None, float_mark: str) -> _Readings | _
         cells = _without_gaps(column)
         if not cells.count() and (kind or column.drop_nulls().n_unique() <= 1):
             return {"": cells.cast(pl.Float64 if kind == "number" else pl.Null)}
+        if kind == "boolean":
+            answers = cells.str.to_lowercase().replace_strict(ANSWERS, default=None)
+            cells = answers.cast(pl.String).fill_null(cells)
         if (readings := _read_cells(cells, kind)) is not None:
             return readings
     return {"": categories(column)}

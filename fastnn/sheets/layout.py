@@ -111,10 +111,10 @@ def _without_comments(head: list[Record]) -> list[Record]:
         return head
     (row, last), rest = head[count - 1], head[count:]
     names = [name for name in [last[0][1:].strip()] if name] + last[1:]
-    width, above_numbers = extent(rest[0][1]), all(map(_is_value, rest[0][1]))
+    width, above_numbers = extent(rest[0][1]), all(map(is_value, rest[0][1]))
     if above_numbers and extent(names) == width:
         return [(row, names), *rest]
-    is_header = extent(last) == width and any(map(_is_value, rest[0][1]))  # A column named "#".
+    is_header = extent(last) == width and any(map(is_value, rest[0][1]))  # A column named "#".
     return head[count - is_header :]
 
 
@@ -123,8 +123,8 @@ def _lacks_row_names(cells: list[str], below: list[Record]) -> bool:
     names = [row[0] for _, row in below]
     if not all(len(row) == len(cells) + 1 for _, row in below) or len(cells) < 2:
         return False
-    are_names = len(set(names)) == len(names) and not any(map(_is_value, cells))
-    return are_names and any(map(_is_value, below[0][1]))
+    are_names = len(set(names)) == len(names) and not any(map(is_value, cells))
+    return are_names and any(map(is_value, below[0][1]))
 
 
 def _is_title(head: list[Record]) -> bool:
@@ -132,12 +132,12 @@ def _is_title(head: list[Record]) -> bool:
     if len(head) < 3 or head[1][0] == head[0][0] + 1 or head[2][0] > head[1][0] + 1:
         return False
     names, values = head[1][1], head[2][1]
-    return not any(_is_value(cell) or cell in MISSING or not cell for cell in names) and any(
-        map(_is_value, values)
+    return not any(is_value(cell) or cell in MISSING or not cell for cell in names) and any(
+        map(is_value, values)
     )
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return len(cell) < 100 and _VALUE.fullmatch(cell.strip()) is not None
 
 
@@ -150,8 +150,8 @@ def _is_header(row: int, cells: list[str], below: list[list[str]]) -> bool:
         (cell, [other.strip() for other in column if other.strip() and other not in MISSING])
         for cell, column in zip(cells, zip_longest(*below, fillvalue=""), strict=False)
     ] or [(cell, []) for cell in cells]
-    words = [(c, column) for c, column in pairs if c and c not in MISSING and not _is_value(c)]
-    values = [(cell, column) for cell, column in pairs if _is_value(cell)]
+    words = [(c, column) for c, column in pairs if c and c not in MISSING and not is_value(c)]
+    values = [(cell, column) for cell, column in pairs if is_value(cell)]
     n_headings = sum(_is_heading(*pair) for pair in words[:_JUDGED_COLUMNS])
     n_recurring = sum(cell in column for cell, column in words[:_JUDGED_COLUMNS])
     if not values:
@@ -176,7 +176,7 @@ def _is_heading(word: str, column: list[str]) -> bool:
     if word in column:
         return False
     are_labels = len(column) >= _FEWEST_COMPARED and 4 * len(set(column)) <= len(column)
-    are_values = 2 * sum(map(_is_value, column)) > len(column)
+    are_values = 2 * sum(map(is_value, column)) > len(column)
     return are_values or are_labels or word.lower() in TARGET_NAMES
 
 

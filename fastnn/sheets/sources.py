@@ -13,6 +13,7 @@ import polars as pl
 from fastnn._utils.errors import DataError, naming
 from fastnn._utils.extras import require
 from fastnn._utils.frames import as_frame
+from fastnn.sheets.extra_rows import refuse_extra_rows
 from fastnn.sheets.kinds import spelled, typed
 from fastnn.sheets.layout import find_layout, from_records
 from fastnn.sheets.places import input_places
@@ -92,6 +93,8 @@ def read_like(
             places = input_places(sheet, list(kinds), len(kinds), skipped)
         wanted = dict(zip(places, kinds.values(), strict=True))
         found = typed(sheet, wanted, day_first, decimal_mark).columns
+        if isinstance(source, str | os.PathLike):
+            refuse_extra_rows(sheet, list(found.values()))
         return pl.DataFrame(dict(zip(kinds, map(found.get, places), strict=True)))
 
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn._utils.text import fold
+from fastnn._utils.text import ANSWERS, fold
 from fastnn.tables.cells import Cells, Coded, as_coded
 
 _KINDS_OF_DTYPES = {"b": "boolean", "M": "datetime", "m": "duration"} | dict.fromkeys(
@@ -32,7 +32,12 @@ _KINDS_OF_TYPES = (
     ("datetime", date | np.datetime64),
     ("time", time),
 )
-_TRUTHS = {"false": 0.0, "true": 1.0}
+_ANSWERS = ANSWERS | {"1": True, "0": False, "1.0": True, "0.0": False}
+# Yes, no and perhaps a third answer. Among more categories, N is as likely to be north.
+_MOST_ANSWERS = 3
+_INTEGER = re.compile(r"0|[1-9][0-9]{0,14}")
+# A unit such as mW, whose letter case is part of its meaning.
+_SYMBOL = re.compile(r"[a-z][A-Z][A-Za-z]{0,2}")
 _WHOLE = re.compile(r"-?[0-9]+\.0")
 _MOMENTS = {
     "datetime": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:.+)?"),
@@ -106,28 +111,46 @@ class Column:
             code = self._codes_by_meaning.get(_meaning(text))
         if code is None and kind in ("number", "boolean", "duration"):
             code = self._codes_by_value.get(_number(cell))
+        if code is None and _INTEGER.fullmatch(text):  # Spreadsheets drop leading zeros.
+            code = self._codes_by_value.get(float(text))
+        if code is None:
+            code = self._codes_by_answer.get(_ANSWERS.get(text.lower()))
         return len(self.categories) if code is None else code
 
     @cached_property
     def _codes_by_meaning(self) -> dict[Hashable, float]:
-        """Of several spellings of a value, the commonest wins. Those of a word, such as mW and MW,
-        may mean different things, so none does."""
+        """Of several spellings the commonest wins, but none does if they are like mW and MW."""
         codes: dict[Hashable, float] = {}
+        firsts: dict[Hashable, str] = {}
         for text, code in self.codes.items():
             meaning = _meaning(text)
-            is_word = isinstance(meaning, tuple) and meaning[0] == "word"
-            if codes.setdefault(meaning, code) != code and is_word:
+            first = firsts.setdefault(meaning, text)
+            if first == text:
+                codes[meaning] = code
+            elif _SYMBOL.fullmatch(first) or _SYMBOL.fullmatch(text):
                 codes[meaning] = len(self.categories)
         return codes
 
     @cached_property
     def _codes_by_value(self) -> dict[float, float]:
-        """For frames whose reader took "007" for 7, or "TRUE" for True."""
+        """For frames whose reader took "007" for 7."""
         codes: dict[float, float] = {}
         for text, code in self.codes.items():
             with suppress(ValueError):
-                codes.setdefault(_parsed(text, "boolean"), code)
+                codes.setdefault(float(text), code)
         return codes
+
+    @cached_property
+    def _codes_by_answer(self) -> dict[bool | None, float]:
+        """The categories for true and false, if the column answers such a question."""
+        codes: dict[bool | None, float] = {}
+        others = set()
+        for text, code in self.codes.items():
+            if text.lower() in _ANSWERS:
+                codes.setdefault(_ANSWERS[text.lower()], code)
+            else:
+                others.add(text)
+        return codes if len(codes) + len(others) <= _MOST_ANSWERS and len(codes) == 2 else {}
 
 
 def kind_of_dtype(cells: Cells) -> str | None:
@@ -164,13 +187,11 @@ def _meaning(text: str) -> Hashable:
     """What is alike in each spelling of a whole number, a date, a time or a word."""
     if text.removeprefix("-").isdecimal() or _WHOLE.fullmatch(text):
         return text.removesuffix(".0")
-    if text.lower() in _TRUTHS:
-        return text.lower()
     for kind, pattern in _MOMENTS.items():
         if pattern.fullmatch(text):
             with suppress(ValueError):
                 return kind, _parsed(text, kind)
-    return "word", fold(text).removesuffix(".")
+    return "word", " ".join(fold(text).split()).removesuffix(".")
 
 
 def _seconds(cells: Any) -> Any:
@@ -200,4 +221,4 @@ def _parsed(text: str, kind: str) -> float:
         return _number(datetime.fromisoformat(text))
     if kind == "time":
         return _number(time.fromisoformat(text))
-    return _TRUTHS[text.lower()] if kind == "boolean" and text.lower() in _TRUTHS else float(text)
+    return float(_ANSWERS.get(text.lower(), text) if kind == "boolean" else text)

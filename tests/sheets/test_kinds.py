@@ -36,6 +36,8 @@ def test_values(cells, values):
         ["1", "2", "3+"] * 3,
         ["true", "false", "maybe"] * 3,
         ["1.2.10", "1.3.11"],
+        ["2011-12", "2012-13", "2013-14"],
+        ["1234-05", "7300-11"],
         [str(1000 + i) for i in range(40)] + [f"PC {i}" for i in range(12)],
     ],
 )
@@ -54,6 +56,12 @@ def test_categories_stay_as_they_are(cells):
 def test_dates(form):
     days = [datetime(2021, 3, 4), datetime(2020, 12, 31)]
     assert read([day.strftime(form) for day in days] + ["NA"]) == [*days, None]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B-%Y"])
+def test_months(form):
+    days = [datetime(2021, 3, 1), datetime(2020, 12, 1)]
+    assert read([day.strftime(form) for day in days]) == days
 
 
 def test_dates_with_and_without_a_time():
@@ -75,6 +83,7 @@ def test_the_order_of_day_and_month_is_never_guessed():
         ([f"{i}.5" for i in range(90)] + ["<0.1"] * 200, r"row 90.*\(and 199 more\)"),
         (["1", "2", "3"] * 50 + ["two"], "row 150.*not a number"),
         (["2021-03-04"] * 9 + ["2021-02-30"], "row 9.*not a date"),
+        (["2021-03"] * 9 + ["2021-13"], "row 9.*not a date"),
         (["true", "false"] * 9 + ["ture"], "row 18.*not true or false"),
     ],
 )

@@ -21,6 +21,13 @@ def same(first, second):
     np.testing.assert_allclose(first, second, rtol=1e-5, atol=1e-4)
 
 
+def refused(model, path, message):
+    with pytest.raises(data.DataError, match=message):
+        model.predict(path)
+    with pytest.raises(data.DataError, match=message):
+        data.load_for(model, path, labelled=False)
+
+
 @pytest.fixture(scope="module")
 def plain():
     return train(PLAIN)
@@ -76,10 +83,12 @@ def test_the_decimal_mark_is_remembered(path):
         expected = model.predict({"area": 1200, "rate": value})
         same(model.predict({"area": "1.200", "rate": rate}), expected)
         same(model.predict(pl.DataFrame({"area": ["1.200"], "rate": [rate]})), [expected])
-    for text, row in ("1.200;1", [1200, 1]), ("1.200,1", [1.2, 1]), ("1.200,0.5", [1.2, 0.5]):
+    for text, row in ("1.200;1", [1200, 1]), ("1.200,0.5", [1.2, 0.5]):
         path.write_text(f"area{text[5]}rate\n{text}\n")
         same(model.predict(path), [model.predict(row)])
         assert data.load_for(model, path, labelled=False).X.tolist() == [row]
+    path.write_text("area,rate\n5.200,1\n")
+    refused(model, path, "'5.200' may mark thousands or decimals, as training had decimal commas")
 
 
 @pytest.mark.parametrize("text", ["a,b\n,\n1,2\n\n,\n0,1\n,\n\n", ',\n1,2\n"",""\n0,1\n'])
@@ -119,13 +128,92 @@ def test_drawing_the_weights_says_how_to_get_an_mlp(plain):
         plots.weights(plain)
 
 
-def test_a_files_separator_outweighs_the_remembered_mark(path):
+def test_a_separator_that_contradicts_the_remembered_mark_decides_nothing(path):
     path.write_text("a,b,p\n" + "".join(f"{n % 7}.25,{n % 5}.5,{n % 9}.5\n" for n in range(60)))
     model = train(path)
     path.write_text("a;b\n2,096;3,158\n")
-    same(model.predict(path), [model.predict([2.096, 3.158])])
+    refused(model, path, "training had decimal points but this file has semicolons")
+    path.write_text("a;b\n2,096;3,15\n")
+    same(model.predict(path), [model.predict([2.096, 3.15])])
 
 
-def test_categories_that_differ_only_in_case_are_not_guessed():
+def test_units_that_differ_only_in_case_are_not_guessed():
     column = Column("c", "category", ("mW", "MW", "102"))
     assert [column.value(cell) for cell in ("MW", "mw", "10²")] == [1, 3, 3]
+
+
+def test_a_third_spelling_of_a_word_finds_the_commonest():
+    column = Column("c", "category", ("Bad Ems", "york", "York", "01067"))
+    cells = ["York", "YORK", "bad\n ems", "1067"]
+    assert [column.value(cell) for cell in cells] == [2, 1, 0, 3]
+
+
+SPELLINGS = [(False, True), ("0", "1"), ("no", "yes"), ("N", "Y"), ("FALSCH", "WAHR"), (0, 1)]
+
+
+@pytest.mark.parametrize("trained_on", SPELLINGS[:4])
+def test_yes_and_no_are_found_in_any_spelling(trained_on, path):
+    def spelt(words):
+        return PLAIN.assign(b=[words[group > 0] for group in GROUP.tolist()])
+
+    model = train(spelt(trained_on), categorical=["b"] * (trained_on[0] is not False))
+    expected = model.predict(spelt(trained_on))
+    for frame in map(spelt, SPELLINGS):
+        frame.to_csv(path, index=False)
+        frame.to_parquet(parquet := path.with_suffix(".parquet"))
+        for other in frame, path, parquet, data.load_for(model, parquet, labelled=False).table:
+            same(model.predict(other), expected)
+        same(model.predict(frame.to_dict("records")[1]), expected[1])
+
+
+def test_only_a_column_of_answers_takes_letters_for_them():
+    assert Column("c", "category", ("0", "1", "2", "3")).value("N") == 4
+    assert Column("c", "category", ("N", "S")).value(False) == 2
+
+
+ROWS = "".join(f"r{i},{i}.5,{i % 3},{10 * i}\n" for i in range(7))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",-,-,\n" + ROWS, "row 2 holds units"),
+        ("Unit,,,EUR\n" + ROWS, "row 2 holds units"),
+        (",kg,,\n" + ROWS, "row 2, column 'a': 'kg' is not a number"),
+        (ROWS + ",24.5,6,\n", "row 9 holds the totals"),
+        (ROWS + "Total,,,210\n", "row 9 holds the totals"),
+        (ROWS + "Total:,24.5,0.86,210\nby me,,,\n", "row 9 holds the totals"),
+        (ROWS + "All r,24.5,6,210\nGrand Total,24.5,6,210\n", "row 10 holds the totals"),
+        (ROWS + "Average,3.5,0.857,30\n", "row 9 holds the averages"),
+    ],
+)
+def test_units_and_totals_get_no_prediction(plain, path, text, message):
+    path.write_text("name,a,b,p\n" + text)
+    refused(plain, path, message)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "r9,-,-,\n" + ROWS,
+        ",NA,NA,\n" + ROWS,
+        ",-,,\n" + ROWS + "r8,-,1,2\n",
+        ROWS + "Total,2.5,1,7\nAverage,3.5,2,1\n",
+        "r,1,0,0\nr,-1,0,0\n" * 3 + "r,1,0,0\n" * 2,
+    ],
+)
+def test_examples_that_resemble_units_or_totals_are_predicted(plain, path, text):
+    path.write_text("name,a,b,p\n" + text)
+    assert len(plain.predict(path)) == text.count("\n")
+
+
+def test_months_are_dates_in_files_and_frames(path):
+    months = pd.period_range("2015-01", periods=90, freq="M")
+    frame = PLAIN.assign(b=months)
+    frame.to_csv(path, index=False)
+    model = train(path)
+    assert model.kinds["b"] == train(frame).kinds["b"] == "datetime"
+    expected = model.predict(frame.assign(b=months.to_timestamp()))
+    same(model.predict(path), expected)
+    same(model.predict(frame), expected)
+    same(model.predict({"a": X[0], "b": "2015-01"}), expected[0])
