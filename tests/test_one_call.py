@@ -133,8 +133,9 @@ def test_one_hot_frames_score_alike_through_every_interface():
     numbered.fit(X, codes := flags.rename({"low": "2", "medium": "0", "high": "1"}))
     for y in codes, codes.to_numpy():
         assert evaluate(numbered, data.from_arrays(X, y)).accuracy > 0.9
-    with pytest.raises(ValueError, match="the targets are numbers"):
-        evaluate(trained, data.from_arrays(X, flags.to_numpy()))
+    assert evaluate(trained, data.from_arrays(X, flags.to_numpy())).accuracy > 0.9
+    with pytest.raises(ValueError, match="knows none of the test set's labels"):
+        evaluate(trained, data.from_arrays(X, X.argmax(axis=1)))
 
 
 def test_plain_labels_are_matched_to_the_columns_of_a_one_hot_frame():

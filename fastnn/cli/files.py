@@ -19,6 +19,7 @@ from fastnn.data.images import flat_image_shape
 from fastnn.data.targets import unknown_labels
 from fastnn.formats.detect import model_format
 from fastnn.mlp.frozen import PRECISIONS
+from fastnn.mlp.predictor import DESCRIPTION
 from fastnn.notes import read_notes
 
 MODEL_SUFFIX = ".safetensors"
@@ -169,9 +170,8 @@ def described(model: Network, **attributes: Any) -> Network:
         for name, value in attributes.items():
             setattr(model, name, value)
         return model
-    state, copy = model.__getstate__(), fastnn.FrozenMLP.__new__(fastnn.FrozenMLP)
-    copy.__setstate__(state | {"description": state["description"] | attributes})
-    return copy
+    description = {name: getattr(model, name) for name in (*DESCRIPTION, "n_threads")} | attributes
+    return fastnn.FrozenMLP(model._layers, model.activations, model.loss, model.output, description)
 
 
 def in_precision(model: Model, precision: str | None, X: Any) -> Model:

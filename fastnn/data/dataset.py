@@ -16,6 +16,7 @@ from fastnn._utils.errors import DataError as DataError
 from fastnn._utils.frames import as_frame
 from fastnn.data import frames, targets
 from fastnn.data.images import image_shape
+from fastnn.mlp.labels import labels_named
 
 # Fewer values than this can count up by chance.
 _FEWEST_COUNTED = 8
@@ -33,7 +34,13 @@ _ROUND_STEPS = (2, 5, 10, 100)
 _YEAR_NAME = re.compile(r"year|jahr|(?<![a-z])(yr|ann[ée]e|a[nñ]n?o)(?![a-z])", re.IGNORECASE)
 # Unix times since 2001 are above this.
 _TIMESTAMPS = 10**9
-_WHOLE_NAME = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
+
+
+class OneHot(NamedTuple):
+    """The labels that the columns of one-hot targets stand for: a frame's names, or positions."""
+
+    labels: tuple[Any, ...]
+    is_named: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +74,8 @@ class Dataset:
         How many rows of a table were left out because their target is missing.
     identifiers : dict
         In a table read for prediction, the columns that tell its rows apart, as text.
-    one_hot_labels : tuple
-        If the targets were a one-hot frame, its columns' labels in their order.
+    one_hot : OneHot or None
+        If the targets were one-hot, what their columns stand for.
     """
 
     X: Any
@@ -85,7 +92,7 @@ class Dataset:
     decimal_mark: str | None = None
     n_unlabelled: int = 0
     identifiers: Mapping[str, list[str | None]] = field(default_factory=dict)
-    one_hot_labels: tuple[Any, ...] = ()
+    one_hot: OneHot | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -213,11 +220,14 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
     """Check arrays or data frames, and wrap them as they are. With `gaps`, NaN is allowed."""
     frame, target_name = as_frame(X), getattr(y, "name", None)
     X = unmasked(frame.numbers() if frame else X, "X")
-    if target := as_frame(y, "y"):
+    one_hot = None
+    if decoded := decode_one_hot(y):
+        y, one_hot = decoded
+        target_name = None
+    elif target := as_frame(y, "y"):
+        is_single = len(target.names) == 1
         y, target_name = (
-            (target.column(0), target.names[0])
-            if len(target.names) == 1
-            else (target.numbers(), None)
+            (target.column(0), target.names[0]) if is_single else (target.numbers(), None)
         )
     if X.dtype.kind not in "buif":
         raise DataError(
@@ -231,11 +241,8 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
         _check_finite(flat, "inputs", columns)
     answers = np.empty(0) if y is None else _target_vector(unmasked(y, "y"), len(X))
     names = () if target_name in (None, "") else (str(target_name),)
-    dataset = Dataset(flat, answers, np.arange(len(X)), columns, names, image_shape(X))
-    if not target or len(target.names) == 1:
-        return dataset
-    labels = labels_named(target.names)  # One-hot, and its columns may come in any order.
-    return replace(dataset, y=labels[answers.astype(np.intp)], one_hot_labels=(*labels.tolist(),))
+    rows = np.arange(len(X))
+    return Dataset(flat, answers, rows, columns, names, image_shape(X), one_hot=one_hot)
 
 
 def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -286,15 +293,23 @@ def _step(ascending: NDArray[np.int64]) -> int:
     return int(np.gcd.reduce(np.diff(ascending)))
 
 
-def labels_named(names: Sequence[str]) -> NDArray[Any]:
-    """The labels that one-hot columns stand for: integers if they were numbers or booleans."""
-    numbers = [{"False": "0", "True": "1"}.get(name, name) for name in names]
-    codes = [int(found[1]) for name in numbers if (found := _WHOLE_NAME.fullmatch(name))]
-    return np.array(codes) if len(set(codes)) == len(names) else targets.text_array(list(names))
-
-
-def is_one_hot(y: NDArray[Any]) -> bool:
-    return bool(y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all())
+def decode_one_hot(y: Any) -> tuple[NDArray[Any], OneHot] | None:
+    """Each row's label, if `y` is a one-hot matrix or frame."""
+    if frame := as_frame(y, "y"):
+        if len(frame.names) < 2:
+            return None
+        try:
+            y = frame.numbers()
+        except ValueError:  # Text, which is for a table's reader to judge.
+            return None
+    elif np.ndim(y[:1] if isinstance(y, list | tuple) else y) != 2:
+        return None
+    flags = unmasked(y, "y")
+    if flags.shape[1] < 2 or not (np.isin(flags, (0, 1)).all() and (flags.sum(axis=1) == 1).all()):
+        return None
+    labels = labels_named(frame.names if frame else range(flags.shape[1]))
+    array = targets.text_array(labels) if isinstance(labels[0], str) else np.array(labels)
+    return array[flags.argmax(axis=1)], OneHot(tuple(labels), frame is not None)
 
 
 def _target_vector(y: NDArray[Any], n_examples: int) -> NDArray[Any]:
@@ -311,8 +326,6 @@ def _target_vector(y: NDArray[Any], n_examples: int) -> NDArray[Any]:
     _check_finite(y, "targets")
     if y.size == n_examples:
         return y.reshape(-1)
-    if is_one_hot(y):
-        return np.asarray(y.argmax(axis=1))
     raise DataError(
         f"the targets have shape {y.shape}, not one value per example; "
         "fastnn.MLP.fit takes several targets"

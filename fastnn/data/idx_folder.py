@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import DataError, Dataset, Parts, is_one_hot, wrap
+from fastnn.data.dataset import DataError, Dataset, Parts, decode_one_hot, wrap
 from fastnn.formats.idx import read_header, read_idx
 
 IDX_NAME = re.compile(
@@ -89,7 +89,9 @@ def _read_pair(images: Path, labels: Path | None) -> Dataset:
         )
     y = read_idx(labels)
     # QMNIST's further columns name the writer and the source.
-    return _as_images(read_idx(images), y[:, 0] if rest and rest[0] and not is_one_hot(y) else y)
+    return _as_images(
+        read_idx(images), y[:, 0] if rest and rest[0] and not decode_one_hot(y) else y
+    )
 
 
 def _as_images(X: NDArray[Any], y: NDArray[Any] | None) -> Dataset:

@@ -17,7 +17,7 @@ from fastnn.data.dataset import (
     DataError,
     Dataset,
     Parts,
-    is_one_hot,
+    decode_one_hot,
     unmasked,
     without_counters,
     wrap,
@@ -116,12 +116,15 @@ def load_pair(X: Any, y: Any, **options: Any) -> Dataset:
     """Read inputs and their targets, given apart. `options` are those of `load`."""
     options |= {name: as_names(options.get(name)) for name in ("ignore", "keep", "categorical")}
     chosen = Options(**options)
+    if chosen.task != "regression" and (decoded := decode_one_hot(y)):
+        labelled = load_pair(X, decoded[0], **options | {"task": "classification"})
+        return replace(labelled, one_hot=decoded[1])
     is_of_records = isinstance(X, list) and X and isinstance(X[0], Mapping)
     if isinstance(X, str | os.PathLike | Mapping) or is_of_records or as_frame(X) is not None:
         with naming(X):
             return _read_table(X, chosen, labelled=True, y=y)
     values = unmasked(y, "y")
-    if values.ndim == 2 and values.shape[1] > 1 and not is_one_hot(values):
+    if values.ndim == 2 and values.shape[1] > 1:
         dataset = wrap(X, values[:, 0], gaps=True)
         numbered = tuple(f"target {i + 1}" for i in range(values.shape[1]))
         names_of_y = frame.names if (frame := as_frame(y, "y")) else numbered
@@ -162,6 +165,10 @@ def from_arrays(
         names = ", ".join(map(repr, dataset.left_out))
         warnings.warn(
             f"a column that only counts the rows is not used: {names}; see keep=", stacklevel=2
+        )
+    if task == "regression" and dataset.one_hot:
+        raise DataError(
+            "one-hot targets are classes here; fastnn.train(X, y) takes several targets"
         )
     if task is not None:
         return replace(dataset, y=targets.for_task(dataset.y, task))

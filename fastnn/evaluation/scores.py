@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn import MLP, FrozenMLP, Quantile, TableModel
 from fastnn._utils.checks import refuse_rows
+from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.metrics import r_squared
 from fastnn._utils.text import amount
 from fastnn.data import Dataset
-from fastnn.data.dataset import labels_named, unmasked
-from fastnn.data.targets import encode, text_array
+from fastnn.data.dataset import unmasked
+from fastnn.data.targets import encode, text_array, unknown_labels
 from fastnn.evaluation.probabilities import Probabilities
+from fastnn.mlp.labels import labels_named, output_names
 
 # A confusion matrix grows with the square of the classes; past this, summaries leave it out.
 MOST_CLASSES_SHOWN = 100
@@ -223,24 +225,11 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
         )
     if not len(dataset.y):
         raise ValueError("the set has no examples with targets to compare with")
-    # The targets' type says little here: classes may come as floats, and prices as integers.
-    is_regression = dataset.is_regression
     names = getattr(model, "columns", getattr(model, "feature_names_in_", None))
     dataset = dataset.with_columns(None if names is None else tuple(names))
-    if isinstance(model, MLP | FrozenMLP):
-        dataset = dataset.as_numbers()
-        is_regression = model.labels is None and not _gives_probabilities(model)
-        if isinstance(model.loss, Quantile):
-            return Regression(dataset.y, _medians(model.loss, model.predict(dataset.X)))
-    elif isinstance(model, TableModel):
-        is_regression = model.labels is None
-    X = inputs_for(model, dataset)
-    if not is_regression:
-        return _classify(model, X, dataset)
-    if dataset.y.ndim == 1:
-        return Regression(dataset.y, model.predict(X))
-    pairs = zip(dataset.target_names, dataset.y.T, model.predict(X).T, strict=True)
-    return Regressions({name: Regression(true, predicted) for name, true, predicted in pairs})
+    dataset = dataset.as_numbers() if isinstance(model, MLP | FrozenMLP) else dataset
+    score = _classify if _classifies(model, dataset) else _regress
+    return score(model, inputs_for(model, dataset), dataset)
 
 
 def inputs_for(model: Predictor, dataset: Dataset) -> Any:
@@ -256,34 +245,69 @@ def inputs_for(model: Predictor, dataset: Dataset) -> Any:
 
 def class_probabilities(model: Predictor, X: Any) -> NDArray[Any] | None:
     """A column for each of the model's labels, or None if it gives no probabilities."""
-    if not isinstance(model, MLP | FrozenMLP | TableModel) or model.labels is None:
-        return None
-    has_some = isinstance(model, TableModel) or _gives_probabilities(model)
-    return np.asarray(model.predict_proba(X)) if has_some else None
+    has_some = labels_of(model) is not None and _gives_probabilities(model)
+    return np.asarray(model.predict_proba(X)) if has_some else None  # type: ignore[attr-defined]
 
 
 def labels_of(model: Predictor) -> NDArray[Any] | None:
     """The model's labels, in an array whose elements each take only their own room."""
     labels: NDArray[Any] | None = getattr(model, "labels", None)
-    return (
-        text_array(labels.tolist()) if labels is not None and labels.dtype.kind in "UO" else labels
-    )
+    return None if labels is None else _compact(labels)
+
+
+def _classifies(model: Predictor, dataset: Dataset) -> bool:
+    """The model says, if it can: classes may come as floats, and prices as integers."""
+    if hasattr(model, "labels"):
+        return model.labels is not None or _gives_probabilities(model)
+    kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else None
+    return kind == "classifier" or (kind != "regressor" and not dataset.is_regression)
+
+
+def _gives_probabilities(model: Predictor) -> bool:
+    if isinstance(model, TableModel):
+        return model.labels is not None
+    return isinstance(model, MLP | FrozenMLP) and str(model.loss).endswith("cross_entropy")
+
+
+def _regress(model: Predictor, X: Any, dataset: Dataset) -> Regression | Regressions:
+    predicted = model.predict(X)
+    if isinstance(loss := getattr(model, "loss", None), Quantile):
+        predicted = _medians(loss, predicted)
+    if dataset.y.ndim == 1:
+        return Regression(dataset.y, predicted)
+    names, estimates = dataset.target_names, predicted.reshape(len(predicted), -1).T
+    own = getattr(model, "target_columns", None) or getattr(model, "target_names", ())
+    if not set(own).isdisjoint(names):
+        estimates = estimates[ColumnFinder(own).find_all(names, "the model lacks the targets")]
+    pairs = zip(names, dataset.y.T, estimates, strict=True)
+    return Regressions({name: Regression(true, estimate) for name, true, estimate in pairs})
+
+
+def _as_model_labels(dataset: Dataset, labels: NDArray[Any], model: Predictor) -> NDArray[Any]:
+    """The targets spelt as `labels`, where they or the model's own were one-hot columns."""
+    one_hot, (found, codes) = dataset.one_hot, encode(dataset.y)
+    names = own = labels.tolist()
+    if one_hot and one_hot.is_named:
+        own = getattr(model, "target_columns", None) or own
+        names = output_names(own, one_hot.labels, are_columns=True)
+    elif one_hot and len(one_hot.labels) == len(own):
+        names = list(one_hot.labels)
+    elif labels_of(model) is None:
+        names = output_names(own, found.tolist(), are_columns=False)
+    else:
+        return dataset.y
+    spelling = dict(zip(names, labels.tolist(), strict=True))
+    return _compact(np.array([spelling.get(label, label) for label in found.tolist()]))[codes]
 
 
 def _classify(model: Predictor, X: Any, dataset: Dataset) -> Classification:
-    y = dataset.y
-    labels, names = labels_of(model), getattr(model, "target_columns", None)
-    # A model that learnt from a one-hot frame predicts its columns' numbers.
-    if labels is None and names:
-        named, found = labels_named(names), set(y.tolist())
-        are_columns = bool(dataset.one_hot_labels) and found <= set(named.tolist())
-        if are_columns or not found <= set(range(len(names))):
-            if found.isdisjoint(named.tolist()):
-                raise ValueError(f"no target is one of the model's columns, such as '{names[0]}'")
-            return Classification(y, named[model.predict(X)])
-    is_numbered = y.dtype.kind in "iu"
-    if labels is not None and is_numbered and _are_words(labels):
-        raise ValueError(f"the targets are numbers, but the model's labels are like '{labels[0]}'")
+    labels = labels_of(model)
+    if labels is None and (columns := getattr(model, "target_columns", None)):
+        labels = np.array(labels_named(columns))  # Such a model predicts its columns' numbers.
+        return Classification(_as_model_labels(dataset, labels, model), labels[model.predict(X)])
+    y = dataset.y if labels is None else _as_model_labels(dataset, labels, model)
+    if labels is not None:
+        unknown_labels(y, labels)
     values = (
         None
         if labels is None or len(labels) > MOST_CLASSES_SHOWN
@@ -299,12 +323,8 @@ def _classify(model: Predictor, X: Any, dataset: Dataset) -> Classification:
     return result
 
 
-def _are_words(labels: NDArray[Any]) -> bool:
-    return all(isinstance(label, str) and not label.lstrip("-").isdigit() for label in labels)
-
-
-def _gives_probabilities(model: MLP | FrozenMLP) -> bool:
-    return str(model.loss).endswith("cross_entropy")
+def _compact(labels: NDArray[Any]) -> NDArray[Any]:
+    return text_array(labels.tolist()) if labels.dtype.kind in "UO" else labels
 
 
 def _as_text(labels: NDArray[Any]) -> NDArray[Any]:

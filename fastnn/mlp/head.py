@@ -13,6 +13,7 @@ from fastnn._utils.frames import as_frame
 from fastnn._utils.metrics import r_squared
 from fastnn.core import kernels
 from fastnn.mlp.inputs import by_name, numeric_array
+from fastnn.mlp.labels import labels_named, output_names
 from fastnn.mlp.losses import Loss, Quantile
 from fastnn.mlp.scaling import Scaling, fitted_to
 
@@ -112,10 +113,12 @@ class Head:
             return self, np.asarray(y)
         if len(frame.names) == 1:
             return self, frame.column(0)
-        if self.columns is None and self.labels is not None and len(self.labels) == self.width:
-            spelt = tuple(map(str, self.labels.tolist()))
-            if set(spelt) == set(frame.names):  # a column for each label
-                return self, frame.numbers(spelt)
+        own = self.columns or (None if self.labels is None else self.labels.tolist())
+        if own and self.classifies and self.width > 1:
+            names = output_names(own, frame.names, are_columns=True)
+            values = frame.numbers(names := list(map(str, names)))
+            is_named = self.columns or labels_named(names) == own
+            return self if is_named else self.with_columns(tuple(names)), values
         values = frame.numbers(self.columns)
         is_named = self.columns is not None or len(frame.names) != self.width
         return self if is_named else self.with_columns(frame.names), values
@@ -131,6 +134,9 @@ class Head:
 
     def _labelled_by(self, y: NDArray[Any], may_learn: bool) -> Self:
         n = self.n_classes
+        if self.columns and self.width > 1:
+            given = np.unique(y).tolist()
+            return self.with_labels(output_names(labels_named(self.columns), given, False))
         if y.dtype.kind in "iuf" and y.min() >= 0 and y.max() < n and _are_whole(y):
             dtype = np.promote_types(y.dtype, np.min_scalar_type(n - 1))
             return self.with_labels(np.arange(n, dtype=y.dtype if n <= 128 else dtype))

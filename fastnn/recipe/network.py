@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastnn import (
     MLP,
@@ -45,18 +47,19 @@ def train_network(
         return callback(history) if callback else None
 
     labels, class_weight = None, recipe.class_weight
-    # In `fit`, each row would take the room of the longest label, and the labels would be sorted.
-    if examples.y.dtype == object or (examples.one_hot_labels and not examples.is_regression):
-        labels, codes = encode(np.concatenate([examples.y, validation.y]))
-        column_of = {label: column for column, label in enumerate(examples.one_hot_labels)}
-        order = np.argsort([column_of.get(label, 0) for label in labels.tolist()], kind="stable")
-        labels, codes = labels[order], np.argsort(order)[codes]
+    # `fit` gets the outputs' numbers, because each row would take the room of the longest label.
+    if not examples.is_regression:
+        found, codes = encode(np.concatenate([examples.y, validation.y]))
+        labels = _output_labels(found, examples)
+        places = {label: place for place, label in enumerate(labels.tolist())}
+        codes = np.array([places[label] for label in found.tolist()])[codes]
         examples = replace(examples, y=codes[: len(examples)])
         validation = replace(validation, y=codes[len(examples) :])
         if isinstance(class_weight, Mapping):
-            places = {label: place for place, label in enumerate(labels)}
-            class_weight = {places.get(key, key): weight for key, weight in class_weight.items()}
-    model = _build(examples, recipe, n_threads)
+            if unknown := class_weight.keys() - places.keys():
+                raise ValueError(f"class_weight names labels that the model lacks: {list(unknown)}")
+            class_weight = {places[label]: weight for label, weight in class_weight.items()}
+    model = _build(examples, None if labels is None else len(labels), recipe, n_threads)
     history = model.fit(
         examples.X,
         examples.y,
@@ -78,6 +81,12 @@ def train_network(
     return model, history
 
 
+def _output_labels(found: NDArray[Any], examples: Dataset) -> NDArray[Any]:
+    """One-hot targets get an output for each column, in their order, even for an empty one."""
+    columns = examples.one_hot.labels if examples.one_hot else ()
+    return np.array(columns) if set(found.tolist()) <= set(columns) else found
+
+
 def _prepared(dataset: Dataset, train: Dataset) -> Dataset:
     return without_unused(dataset.with_columns(train.columns).as_numbers(), train)
 
@@ -91,19 +100,18 @@ def without_unused(dataset: Dataset, train: Dataset) -> Dataset:
     return replace(dataset, X=X)
 
 
-def _build(train: Dataset, recipe: Recipe, n_threads: int | None) -> MLP:
-    labels = None if train.is_regression else np.unique(train.y)
-    sizes = [train.X.shape[1], *(recipe.hidden or ()), 1 if labels is None else len(labels)]
-    loss = "squared_error" if labels is None else "cross_entropy"
+def _build(train: Dataset, n_classes: int | None, recipe: Recipe, n_threads: int | None) -> MLP:
+    sizes = [train.X.shape[1], *(recipe.hidden or ()), n_classes or 1]
+    loss = "cross_entropy" if n_classes else "squared_error"
     model = MLP(sizes, recipe.activation or "relu", loss, seed=recipe.seed, n_threads=n_threads)
-    model.labels, model.columns = labels, train.columns
+    model.columns = train.columns
     model.target_name, model.image_shape = train.target_name, train.image_shape
     if train.image_shape:
         # Centring would destroy the zeros, which the engine skips.
         model.input_scaling = Scaling(0, white_level(train))
     else:
         model.input_scaling = Scaling.standardize(train.X)
-    if labels is None:
+    if n_classes is None:
         model.target_scaling = Scaling.standardize(train.y[:, None])
     return model
 

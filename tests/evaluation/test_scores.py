@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+import fastnn
 from fastnn import MLP, Perceptron, Quantile, data
 from fastnn.evaluation import Classification, Confusion, Regression, evaluate
 from fastnn.sklearn import MLPClassifier
@@ -87,3 +89,17 @@ def test_every_kind_of_model_gets_its_columns_by_name(model):
     y = np.where(frame["a"] > 0, 1, -1)
     model.fit(frame, y)
     assert evaluate(model, data.from_arrays(frame[["b", "a"]], y)).accuracy > 0.9
+
+
+def test_several_targets_are_matched_by_name():
+    a, b = np.random.default_rng(0).normal(size=(2, 300))
+    table = {"a": a, "b": b, "sum": a + b, "gap": 100 + a - b}
+    model = fastnn.train(table, target=["sum", "gap"], effort=1)
+    assert evaluate(model, data.load(table, target=["gap", "sum"]).train).r2 > 0.9
+
+
+def test_an_estimator_says_whether_it_classifies():
+    X = np.arange(40.0)[:, None] % 8
+    y = X[:, 0] // 2
+    assert evaluate(DecisionTreeClassifier().fit(X, y), data.from_arrays(X, y)).accuracy == 1
+    assert evaluate(DecisionTreeRegressor().fit(X, y), data.from_arrays(X, y.astype(int))).r2 == 1
