@@ -7,8 +7,8 @@ from sklearn.datasets import load_diabetes, load_wine
 
 import fastnn
 from fastnn import data
-from fastnn.data.outliers import wild_rows
 from fastnn.evaluation import evaluate
+from fastnn.mlp.wild import wild_rows
 from fastnn.recipe import Recipe, train
 
 

@@ -11,25 +11,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn.core.kernels import all_finite
+from fastnn.mlp import wild
 from fastnn.mlp.head import Head
 from fastnn.mlp.losses import name_of
+from fastnn.mlp.relevance import adds_to
 from fastnn.mlp.scaling import Scaling
 
 Floats = NDArray[np.float64]
 
 _LARGE_INPUT, _LARGE_TARGET = 100, 40  # as the typical magnitude of a column's non-zero values
 _NARROW_INPUT, _NARROW_TARGET = 0.01, 0.2  # as a column's range
+_NARROW_COLUMN = 0.03  # the same beside wider ones, which leave it less of a chance
 _DROWNED = 25  # a level this many times the deviation drowns it
 _SMALLEST_IMAGE = 64
 _FEW_ROWS = 1000  # one pass over fewer says little of the spread to come
-_WILD_SHARE = 0.01  # of the rows, at each end
+_RARE_PEAKS = 1000  # as their height, times how far they stand above the root mean square
+# The share of the rows, at each end, that does not decide a scale; and under a loss for outliers.
+_TAIL, _ROBUST_TAIL = 0.01, 0.2
 
 
-def for_inputs(X: Any, one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
+def for_inputs(X: Any, y: NDArray[Any], one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
     """A scaling for a matrix, dense or CSR, and the columns that are constant; or None.
 
-    `one_pass` may be the start of a stream. If it is brief, only large values count in it. Values
-    that are not finite are left for the engine to name.
+    `y` is as `Head.encode` gives it. `one_pass` may be the start of a stream. If it is brief, only
+    large values count in it. Values that are not finite are left for the engine to name.
     """
     if not isinstance(X, np.ndarray):
         return _for_sparse_inputs(X)
@@ -42,9 +47,12 @@ def for_inputs(X: Any, one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | No
     if is_bytes and len(spread) and 2 * np.count_nonzero(spread > 8) > len(spread):
         return None  # pixels train well as they are
     is_narrow = not brief and 0 < spread.max(initial=0) < _NARROW_INPUT
-    if not (is_narrow or _is_far(X, low, high, _LARGE_INPUT, brief)):
+    is_far = is_narrow or _is_far(X, low, high, _LARGE_INPUT, brief)
+    if not (is_far or (not brief and _hides_signal(X, y, spread))):
         return None
-    return _standardize(X, one_pass) if np.isfinite([X.min(), X.max()]).all() else None
+    if not np.isfinite([X.min(), X.max()]).all():
+        return None
+    return _standardize(X, _without_tails(_without_far_values(X), _TAIL), one_pass)
 
 
 def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
@@ -54,11 +62,13 @@ def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
     sample, brief = _sample(y, 64), one_pass and len(y) < _FEW_ROWS
     low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
     is_narrow = not brief and ((high > low) & (high - low < _NARROW_TARGET)).any()
+    if head.loss == "squared_error" and head.output == "identity" and _has_rare_peaks(y):
+        return _standardize(y, y[~wild.wild_rows(y)], one_pass)[0]
     if not (is_narrow or _is_far(y, low, high, _LARGE_TARGET, brief)):
         return None
     if head.output == "identity":
-        expects_outliers = name_of(head.loss) in ("huber", "quantile")
-        return _standardize(y, one_pass, 0.2 if expects_outliers else _WILD_SHARE)[0]
+        tail = _ROBUST_TAIL if name_of(head.loss) in ("huber", "quantile") else _TAIL
+        return _standardize(y, _without_tails(y, tail), one_pass)[0]
     mean = np.abs(y, dtype=np.float64).mean(axis=0)  # a shift would move the outputs' floor
     return Scaling(0, np.where(mean > 0, mean, 1))
 
@@ -86,21 +96,75 @@ def _is_far(
     return bool(is_large.any() or (not brief and is_drowned.any()))
 
 
+def _hides_signal(X: NDArray[Any], y: NDArray[Any], spread: Floats) -> bool:
+    """Whether columns too narrow to learn from say something about y that the others do not."""
+    if spread.min(initial=math.inf) >= _NARROW_COLUMN:
+        return False
+    sample = _sample(X, 512)
+    spans = np.ptp(sample, axis=0)
+    is_narrow = (spans > 0) & (spans < _NARROW_COLUMN)
+    if not (is_narrow.any() and np.isfinite(spans).all()):
+        return False
+    narrow = sample[:, is_narrow].astype(np.float64)
+    # Not the edge of an image or the foot of a peak, which barely ever leave their baseline.
+    is_lively = np.ptp(np.quantile(narrow, [0.05, 0.95], axis=0), axis=0) > spans[is_narrow] / 10
+    is_lively &= np.isfinite(Scaling.standardize(narrow).scale)
+    others = sample[:, spans >= _NARROW_COLUMN]
+    return bool(is_lively.any()) and adds_to(narrow[:, is_lively], others, _sample(y, 512))
+
+
+def _has_rare_peaks(y: NDArray[Any]) -> bool:
+    """Whether a few large values, which a sample would miss, hold most of the squared error."""
+    if max(float(y.max()), -float(y.min())) <= _LARGE_TARGET:
+        return False
+    return bool(_are_peaked(y).any() and _are_peaked(y[~wild.wild_rows(y)]).any())
+
+
+def _are_peaked(y: NDArray[Any]) -> NDArray[np.bool_]:
+    sizes = np.abs(y, dtype=np.float64)
+    unit = sizes.max(axis=0).clip(1)  # in which the powers cannot overflow
+    squares = np.square(sizes / unit)
+    mean_square = squares.mean(axis=0).clip(1e-300)
+    height = np.sqrt(np.square(squares).mean(axis=0) / mean_square)
+    rarity = height / np.sqrt(mean_square)
+    return np.asarray(
+        (height * unit > _LARGE_TARGET) & (rarity > 3) & (height * rarity > _RARE_PEAKS / unit)
+    )
+
+
+def _without_far_values(X: NDArray[Any]) -> Floats:
+    """A sample of the rows. A network copes with a large code, but not with a flattened column."""
+    sample = _sample(X, 1024).astype(np.float64)
+    for column, (low, high) in wild.search(sample).usual.items():
+        values = sample[:, column]
+        is_usual = (low <= values) & (values <= high)
+        values[~is_usual] = values[is_usual].mean()
+    return sample
+
+
+def _without_tails(values: NDArray[Any], share: float) -> Floats:
+    sample = _sample(values, 1024).astype(np.float64)
+    ordered, tail = np.sort(sample, axis=0), math.ceil(share * len(sample)) * (len(sample) >= 16)
+    return np.asarray(np.clip(sample, ordered[tail], ordered[-1 - tail]))
+
+
 def _standardize(
-    values: NDArray[Any], one_pass: bool, wild_share: float = _WILD_SHARE
+    values: NDArray[Any], usual: NDArray[Any], one_pass: bool
 ) -> tuple[Scaling, NDArray[np.bool_]]:
-    """Unlike `Scaling.standardize`, it leaves a constant column a scale for later fits to use."""
-    whole, sample = Scaling.standardize(values), _sample(values, 1024).astype(np.float64)
-    constant, ordered = np.isinf(whole.scale), np.sort(sample, axis=0)
-    wild = math.ceil(wild_share * len(sample)) if len(sample) >= 16 else 0
-    tamed = Scaling.standardize(np.clip(sample, ordered[wild], ordered[-1 - wild]))
+    """By all the values or, in a column that outliers would flatten, by the `usual` rows.
+
+    Unlike `Scaling.standardize`, it leaves a constant column a scale for later fits to use.
+    """
+    whole, tamed = Scaling.standardize(values), Scaling.standardize(usual)
+    constant = np.isinf(whole.scale)
     # Rare peaks of ordinary size over a quiet baseline are no outliers, and must not be magnified.
     tamed_scale = np.maximum(tamed.scale, 1)
     has_outliers = ~constant & (whole.scale > 3 * tamed_scale)
     offset = np.where(has_outliers, tamed.offset, whole.offset)
     scale = np.where(has_outliers, tamed_scale, whole.scale)
     if one_pass:
-        scale = np.where(_drifts(sample), np.maximum(scale, np.abs(offset) / _DROWNED), scale)
+        drifts = _drifts(_sample(values, 1024).astype(np.float64))
+        scale = np.where(drifts, np.maximum(scale, np.abs(offset) / _DROWNED), scale)
     return Scaling(offset, np.where(constant, np.abs(offset).clip(1), scale)), constant
 
 

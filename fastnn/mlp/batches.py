@@ -114,7 +114,7 @@ class Examples:
         weights = self.head.row_weights(y, sample_weight)
         if weights is not None and not weights.all():
             X, y = X[weights > 0], y[weights > 0]
-        if self.features.scaling is None and (chosen := auto_scaling.for_inputs(X, one_pass)):
+        if self.features.scaling is None and (chosen := auto_scaling.for_inputs(X, y, one_pass)):
             self.features, self.constant_inputs = self.features.with_scaling(chosen[0]), chosen[1]
         if self.head.scaling is None and not self.head.classifies:
             scaling = auto_scaling.for_targets(self.head, y, one_pass)

@@ -15,9 +15,10 @@ from fastnn import (
 )
 from fastnn._utils.pickling import public
 from fastnn.data import DataError, Splits
-from fastnn.data.outliers import wild_rows, without_coded_targets
+from fastnn.data.outliers import without_coded_targets
 from fastnn.data.pictures import typical_fill
 from fastnn.evaluation import Classification, evaluate
+from fastnn.mlp.wild import wild_rows
 from fastnn.notes import Curves
 from fastnn.recipe.network import train_network, white_level, without_unused
 from fastnn.recipe.settings import TABLE_SETTINGS, Recipe

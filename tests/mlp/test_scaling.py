@@ -218,3 +218,53 @@ def test_the_start_of_a_stream_leaves_room_for_a_column_that_drifts():
     model = MLP([2, 8, 1], loss="squared_error")
     model.partial_fit(np.c_[clock, 5000 + 10 * X[:32, 0]], X[:32, 0])
     assert_close(model.input_scaling.scale, [clock.mean() / 25, 10 * X[:32, 0].std()], 1e-9)
+
+
+FLAG = NOISE > 0.5
+
+
+@pytest.mark.parametrize(
+    ("inputs", "y"),
+    [
+        (X * [1e-6, 1, 1], SIGNAL),
+        (X * [1, 1e-3, 1] + [0, 0.5, 0], SIGNAL),
+        (np.c_[X * 1e-6, FLAG], SIGNAL + FLAG),
+        (np.c_[X, FLAG * 1e-6], SIGNAL + 2 * FLAG),
+        (X * [1e-6, 1, 1], X[:, 0] * X[:, 1]),
+        (np.c_[X * 1e-6, FLAG], (X[:, 0] > 0) ^ FLAG),
+    ],
+)
+def test_a_tiny_column_that_matters_is_learnt_beside_ordinary_ones(inputs, y):
+    is_label = y.dtype == bool
+    loss = "cross_entropy" if is_label else "squared_error"
+    model = MLP([inputs.shape[1], 32, 1 + is_label], loss=loss)
+    model.fit(inputs, y)
+    assert model.evaluate(inputs, y)[1] > 0.95
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize(("share", "height"), [(0.005, 200), (0.005, 1e6), (0.03, -1e6)])
+def test_a_target_of_rare_huge_values_is_learnt(noise, share, height):
+    is_rare = np.quantile(NOISE, share) > NOISE
+    model, y = MLP([4, 32, 1], loss="squared_error"), height * is_rare + noise * SIGNAL
+    model.fit(np.c_[X, is_rare], y)
+    assert model.evaluate(np.c_[X, is_rare], y)[1] > 0.95
+
+
+@pytest.mark.parametrize("share", [0.02, 0.05, 0.15])
+def test_a_code_for_unknown_does_not_flatten_its_column(share):
+    clean = X * [10, 1, 1] + [50, 0, 5000]
+    coded = np.c_[np.where(share > NOISE, -999_999, clean[:, 0]), clean[:, 1:]]
+    model = MLP([3, 64, 64, 1], loss="squared_error")
+    model.fit(coded, SIGNAL)
+    assert model.input_scaling.scale[0] == pytest.approx(10, rel=0.1)
+    assert model.evaluate(clean, SIGNAL)[1] > 0.95
+
+
+def test_faint_edges_counts_and_flags_are_left_alone():
+    random = np.random.default_rng(0)
+    edges = np.c_[X, (X[:, :1] > 2) / 255]
+    for inputs in edges, random.poisson(0.1, (1000, 30)), np.eye(9)[random.integers(0, 9, 1000)]:
+        model = MLP([inputs.shape[1], 4, 1], loss="squared_error")
+        model.fit(inputs, np.exp(X[:, 0]), 2)
+        assert model.input_scaling is model.target_scaling is None
