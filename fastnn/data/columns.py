@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from fastnn._utils.errors import DataError
-from fastnn.data.dataset import COUNTER_NAME, counts_rows
+from fastnn.data.counters import COUNTER_NAME, counts_rows
 from fastnn.sheets import Sheet
 from fastnn.sheets.dates import read_dates
 from fastnn.sheets.layout import TARGET_NAMES

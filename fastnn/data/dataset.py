@@ -1,6 +1,5 @@
 """Examples with what is known about them, whichever kind of file they came from."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,23 +16,6 @@ from fastnn._utils.frames import as_frame
 from fastnn.data import frames, targets
 from fastnn.data.images import image_shape
 from fastnn.mlp.labels import labels_named
-
-# Fewer values than this can count up by chance.
-_FEWEST_COUNTED = 8
-# Among this many, chance does not imitate a count in steps, or one with half of it deleted.
-_MANY_COUNTED = 100
-_SAMPLED_VALUES = 64
-# A count that stays between these is taken for years, which carry a trend.
-_YEARS = 1500, 2100
-# One that starts before this is not, if its name says otherwise.
-_EARLY_YEAR = 1700
-COUNTER_NAME = re.compile(
-    r"(.*[\W_])?(no|nr|num|number|row|index|idx|#|seq|serial|record|key)\.?", re.IGNORECASE
-)
-_ROUND_STEPS = (2, 5, 10, 100)
-_YEAR_NAME = re.compile(r"year|jahr|(?<![a-z])(yr|ann[ée]e|a[nñ]n?o)(?![a-z])", re.IGNORECASE)
-# Unix times since 2001 are above this.
-_TIMESTAMPS = 10**9
 
 
 class OneHot(NamedTuple):
@@ -206,16 +188,6 @@ class Data(NamedTuple):
 Parts = dict[str, Callable[[], Dataset]]
 
 
-def without_counters(dataset: Dataset) -> Dataset:
-    """Mark the columns that only count the rows as unused, unless there is no other."""
-    columns = () if dataset.image_shape else dataset.X.T
-    names = dataset.columns or [""] * len(columns)
-    counters = tuple(i for i, column in enumerate(columns) if counts_rows(column, names[i]))
-    if len(counters) == len(columns):
-        return replace(dataset, kept=counters)
-    return replace(dataset, unused=counters)
-
-
 def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
     """Check arrays or data frames, and wrap them as they are. With `gaps`, NaN is allowed."""
     frame, target_name = as_frame(X), getattr(y, "name", None)
@@ -248,49 +220,6 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
 def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
     refuse_masked(name, values)
     return np.asarray(values)
-
-
-def counts_rows(values: NDArray[Any], name: str = "") -> bool:
-    """Whether a column numbers the rows, even if some were shuffled, deleted, copied or blank."""
-    if len(values) < _FEWEST_COUNTED or float(values[0]) % 1 > 0:
-        return False
-    # A sample rules out most columns without sorting them.
-    sample = values[:: max(1, len(values) // _SAMPLED_VALUES)]
-    if (some := _distinct_integers(sample)) is None or 2 * len(some) < len(sample):
-        return False
-    if int(some[-1]) - int(some[0]) >= 2 * len(values) * _step(some):
-        return False
-    if (found := _distinct_integers(values)) is None or len(found) < _FEWEST_COUNTED:
-        return False
-    low, high, step = int(found[0]), int(found[-1]), _step(found)
-    is_long = len(values) >= _MANY_COUNTED
-    if len(values) - len(found) > len(values) // (10 if is_long else 20):
-        return False
-    first_year = _EARLY_YEAR if name and not _YEAR_NAME.search(name) else _YEARS[0]
-    if first_year <= low and high <= _YEARS[1]:
-        return False
-    could_be_clock = step % 60 == 0 or low >= _TIMESTAMPS
-    if is_long and not could_be_clock and COUNTER_NAME.fullmatch(name):
-        return high - low < len(found) * 2 * step
-    # Under another name, numbers in wider steps or with many gaps are as likely to be measured.
-    changes = np.diff(values.astype(np.float64))
-    is_in_order = not ((changes > 0).any() and (changes < 0).any())
-    is_in_round_steps = is_long and step in _ROUND_STEPS and is_in_order
-    return high - low < len(found) * 1.25 * (step if is_in_round_steps else 1)
-
-
-def _distinct_integers(values: NDArray[Any]) -> NDArray[np.int64] | None:
-    """The different values but NaN, in order, if all are whole."""
-    if values.dtype.kind == "f":
-        values = values[~np.isnan(values)].astype(np.float64, copy=False)
-        if not targets.are_whole(values):
-            return None
-    ordered = np.sort(values.astype(np.int64))
-    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
-
-
-def _step(ascending: NDArray[np.int64]) -> int:
-    return int(np.gcd.reduce(np.diff(ascending)))
 
 
 def decode_one_hot(y: Any) -> tuple[NDArray[Any], OneHot] | None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data.copies import Hashes, distinct, row_hashes
+from fastnn._utils.copies import Hashes, distinct, row_hashes
 from fastnn.data.dataset import DataError, Dataset
 
 Record = dict[str, str]

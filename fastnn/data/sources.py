@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fastnn._utils.errors import naming
 from fastnn._utils.frames import as_frame
 from fastnn.data import idx_folder, named, npz, targets
+from fastnn.data.counters import without_counters, without_sorted_ids
 from fastnn.data.dataset import (
     Data,
     DataError,
@@ -19,7 +20,6 @@ from fastnn.data.dataset import (
     Parts,
     decode_one_hot,
     unmasked,
-    without_counters,
     wrap,
 )
 from fastnn.data.options import Names, Options, Wanted, as_names
@@ -161,19 +161,18 @@ def from_arrays(
         Columns to use although they only count the rows: names, or numbers from 1.
     """
     dataset = without_counters(wrap(X, y)).keeping(keep)
+    if task == "regression" and dataset.one_hot:
+        raise DataError("one-hot targets are classes here; fastnn.train takes several targets")
+    if task is not None:
+        dataset = replace(dataset, y=targets.for_task(dataset.y, task))
+    elif dataset.y.dtype.kind in "ui":
+        targets.refuse_scattered_codes(dataset.y)
+    dataset = without_sorted_ids(dataset)
     if dataset.unused:
         names = ", ".join(map(repr, dataset.left_out))
         warnings.warn(
             f"a column that only counts the rows is not used: {names}; see keep=", stacklevel=2
         )
-    if task == "regression" and dataset.one_hot:
-        raise DataError(
-            "one-hot targets are classes here; fastnn.train(X, y) takes several targets"
-        )
-    if task is not None:
-        return replace(dataset, y=targets.for_task(dataset.y, task))
-    if dataset.y.dtype.kind in "ui":
-        targets.refuse_scattered_codes(dataset.y)
     return dataset
 
 
@@ -239,7 +238,7 @@ def _wanted_by(model: Predictor | TableModel) -> Wanted:
 def _read_table(source: Any, options: Options, labelled: bool, y: Any = None) -> Dataset:
     from fastnn.data.table import read_table
 
-    return read_table(source, options, labelled, y)
+    return without_sorted_ids(read_table(source, options, labelled, y), drop=True)
 
 
 def _read_arrays(parts: Parts, options: Options, labelled: bool) -> Dataset:
@@ -250,7 +249,9 @@ def _read_arrays(parts: Parts, options: Options, labelled: bool) -> Dataset:
     train = without_counters(parts.pop("train" if "train" in parts else "test")()).keeping(
         options.keep
     )
-    return _labelled(train).for_task(options.task) if labelled or len(train.y) else train
+    if not (labelled or len(train.y)):
+        return train
+    return without_sorted_ids(_labelled(train).for_task(options.task))
 
 
 def _load_like(

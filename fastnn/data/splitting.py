@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from fastnn.data import copies, held_out
+from fastnn._utils import copies
+from fastnn.data import held_out
 from fastnn.data.dataset import Data, DataError, Dataset
 from fastnn.data.targets import encode, unknown_labels
 
@@ -47,9 +48,7 @@ class Splits:
         assert pool is not None
         testing = np.flatnonzero(np.isin(pool.rows, [] if own_test else self.test.rows))
         hashes, dtype = copies.hashed(pool.codes)
-        return held_out.record(
-            pool, hashes, dtype, testing, own_test, copies.are_few_cases(pool, hashes)
-        )
+        return held_out.record(pool, hashes, dtype, testing, own_test, _are_few_cases(pool, hashes))
 
     def __repr__(self) -> str:
         return (
@@ -87,7 +86,7 @@ def split(
             f"validation and {n_test:,} for testing"
         )
     hashes, dtype = copies.hashed(pool.codes, pool.unused)
-    few = copies.are_few_cases(pool, hashes)
+    few = _are_few_cases(pool, hashes)
     ends = [n_test, n_test + n_validation]
     if not few and len(copies.distinct(hashes)) < len(pool):
         order, ends = _with_copies_together(order, hashes, n_test, n_validation, n_reserved)
@@ -101,6 +100,11 @@ def split(
     record = held_out.record(pool, hashes, dtype, testing, own_test, few)
     source = Data(pool, own_test) if pool.columns and not pool.image_shape else None
     return Splits(pool.take(training), pool.take(validating), test_set, record, n_copies, source)
+
+
+def _are_few_cases(pool: Dataset, hashes: copies.Hashes) -> bool:
+    categories = [i for i, kind in enumerate((pool.kinds or {}).values()) if kind == "category"]
+    return copies.are_few_cases(pool.codes, hashes, pool.unused, categories)
 
 
 def _checked_test_set(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.checks import non_negative
+from fastnn._utils.copies import first_copies
 from fastnn.core import kernels
 from fastnn.core.finite import check_finite
 from fastnn.core.predict import NonFiniteOutputs
@@ -53,6 +54,7 @@ class Examples:
         """The rows to train on, and the others for validation, with each label in proportion.
 
         The same data always gives the same rows, so that no later fit validates on what it learnt.
+        Nor do copies of a row stand on both sides.
         """
         count = max(round(fraction * self.rows), 1)
         if count >= self.rows:
@@ -62,8 +64,12 @@ class Examples:
             order = order[np.argsort(self.y.reshape(-1)[order], kind="stable")]
         is_held = np.zeros(self.rows, bool)
         is_held[order[((np.arange(count) + 0.5) * self.rows / count).astype(np.intp)]] = True
+        if (first := first_copies(self._matrix.values)) is not None:
+            # A case that would fill half of the validation set is better learnt from.
+            together = is_held[first] & (np.bincount(first)[first] <= max(count / 2, 2))
+            is_held = together if 0 < together.sum() < self.rows else is_held
         held, others = np.flatnonzero(is_held), copy.copy(self)
-        others.rows, others.y = count, self.y[held]
+        others.rows, others.y = len(held), self.y[held]
         matrix = self._matrix._replace(values=self._matrix.values[held])
         others._prepare(matrix, None if self.weights is None else self.weights[held])
         return np.flatnonzero(~is_held).astype(np.int64), others

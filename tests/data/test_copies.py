@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastnn import data
-from fastnn.data.copies import row_hashes
+from fastnn._utils.copies import row_hashes
 from fastnn.data.held_out import unseen_rows
 
 

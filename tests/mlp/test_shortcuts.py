@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import fastnn
 from fastnn import SGD, Adam, EarlyStopping
@@ -83,3 +84,21 @@ def test_a_history_is_one_line():
     facts = "loss 0.1235, validation_loss 0.5, validation_score 0.75, best_epoch 7"
     assert repr(history) == f"<History: 200 of 500 epochs, {facts}>"
     assert repr(fastnn.History()) == "<History: 0 of 0 epochs>"
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("width", [20, 200])
+def test_copied_rows_do_not_raise_the_validation_score(form, width):
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.repeat(np.arange(300), 3))
+    inputs, noise = form(random.normal(size=(300, width))[rows]), random.integers(0, 2, 300)[rows]
+    model = fastnn.MLP([width, 64, 2])
+    assert model.fit(inputs, noise, 40, validation=0.2).validation_score[-1] < 0.7
+    assert model.evaluate(inputs, noise)[1] > 0.85
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_every_case_of_a_truth_table_is_trained_on(form):
+    bits = np.random.default_rng(0).integers(0, 2, (2000, 5))
+    history = fastnn.MLP([5, 64, 2]).fit(form(bits), bits.sum(axis=1) % 2, validation=0.2)
+    assert history.validation_score[-1] == 1

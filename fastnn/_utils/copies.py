@@ -1,12 +1,11 @@
 """Examples that are copies of one another, found by a hash of each row of inputs."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-from fastnn.data.dataset import Dataset
 
 Hashes = NDArray[np.uint64]
 
@@ -15,6 +14,7 @@ _BLOCK_BYTES = 2**18
 _HANDFUL = 16
 _FEW_CASES = 128
 _SAMPLED_VALUES = 2**20
+_TELLING_COLUMNS = 48
 
 
 def row_hashes(X: NDArray[Any], dtype: DTypeLike, unused: tuple[int, ...] = ()) -> Hashes:
@@ -57,16 +57,49 @@ def hashed(X: NDArray[Any], unused: tuple[int, ...] = ()) -> tuple[Hashes, str]:
     return (narrow, "float32") if count == len(distinct(wide)) else (wide, "float64")
 
 
+def first_copies(X: Any) -> NDArray[np.intp] | None:
+    """For each row of a dense or CSR matrix, the first one like it.
+
+    None if all rows differ, or if they recur only because there are few cases.
+    """
+    hashes = _telling_hashes(X) if isinstance(X, np.ndarray) else _sparse_hashes(X)
+    if len(distinct(hashes)) == len(hashes) or are_few_cases(X, hashes):
+        return None
+    _, first, case = np.unique(hashes, True, True)
+    return first[case]
+
+
+def _telling_hashes(X: NDArray[Any]) -> Hashes:
+    """A few columns tell most rows apart, so only the others are read in full."""
+    hashes = row_hashes(X[:, :: math.ceil(X.shape[1] / _TELLING_COLUMNS)], X.dtype)
+    if X.shape[1] > _TELLING_COLUMNS:
+        _, case, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        alike, step = np.flatnonzero(counts[case] > 1), max(_SAMPLED_VALUES // X.shape[1], 1)
+        for start in range(0, len(alike), step):
+            rows = alike[start : start + step]
+            hashes[rows] = row_hashes(X[rows], X.dtype)
+    return hashes
+
+
+def _sparse_hashes(X: Any) -> Hashes:
+    values = X.data[: X.nnz].astype(np.float64)
+    cells = _mix(values.view(np.uint64) + _mix(X.indices[: X.nnz].astype(np.uint64)))
+    sums = np.append(np.uint64(0), np.cumsum(cells * (values != 0)))
+    return np.asarray(np.diff(sums[X.indptr]))
+
+
 def distinct(hashes: Hashes) -> Hashes:
     """As `np.unique`, whose hash table is twenty times slower on millions of different values."""
     ordered = np.sort(hashes)
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
-def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
+def are_few_cases(
+    X: Any, hashes: Hashes, unused: Collection[int] = (), categories: Collection[int] = ()
+) -> bool:
     """Whether rows recur because there are few possible ones, as in a truth table.
 
-    New data will then hold the same cases, so a score on them is fair.
+    New data will then hold the same cases, so a score on them is fair. `X` is dense or CSR.
     """
     n_rows, n_cases = len(hashes), len(distinct(hashes))
     if n_cases > n_rows / 2:
@@ -74,26 +107,23 @@ def are_few_cases(dataset: Dataset, hashes: Hashes) -> bool:
     if n_cases <= min(_HANDFUL, n_rows / 5):
         return True
     random = np.random.default_rng(0)
-    sample = random.permutation(n_rows)[: max(1000, _SAMPLED_VALUES // dataset.X.shape[1])]
-    X, n_sampled_cases = dataset.codes[sample], len(distinct(hashes[sample]))
-    columns = _with_one_hot_joined(np.delete(X, dataset.unused, axis=1))
+    sample = random.permutation(n_rows)[: max(1000, _SAMPLED_VALUES // X.shape[1])]
+    X, n_sampled_cases = X[sample], len(distinct(hashes[sample]))
+    if not isinstance(X, np.ndarray):
+        X = X[:, np.unique(X.indices)[: _SAMPLED_VALUES // 100]].toarray()
+    columns = _with_one_hot_joined(np.delete(X, list(unused), axis=1))
     # A discrete column holds whole numbers, or values that different cases share.
     if any((c % 1 > 0).any() and 2 * len(np.unique(c)) > n_sampled_cases for c in columns):
         return False
-    if n_cases <= min(_FEW_CASES, n_rows / 20) and _have_few_levels(dataset, X, n_sampled_cases):
+    # Many cases share each number of such a column, as they do not with rounded measurements.
+    numbers = np.delete(X, [*unused, *categories], axis=1).T
+    if n_cases <= min(_FEW_CASES, n_rows / 20) and all(
+        4 * len(np.unique(column)) <= n_sampled_cases for column in numbers
+    ):
         return True
     # Rows that recur by chance still do when each column is shuffled on its own.
     shuffled = np.column_stack([random.permutation(column) for column in columns])
     return n_sampled_cases >= 0.7 * len(distinct(row_hashes(shuffled, "float64")))
-
-
-def _have_few_levels(dataset: Dataset, X: NDArray[Any], n_cases: int) -> bool:
-    """Whether many cases share each number of a column, as rounded measurements do not."""
-    kinds = list((dataset.kinds or {}).values()) or ["number"] * X.shape[1]
-    return all(
-        kind == "category" or i in dataset.unused or 4 * len(np.unique(X[:, i])) <= n_cases
-        for i, kind in enumerate(kinds)
-    )
 
 
 def _with_one_hot_joined(X: NDArray[Any]) -> list[NDArray[np.float64]]:
