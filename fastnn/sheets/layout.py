@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -50,12 +50,11 @@ def find_layout(head: list[Record], header: bool | None, expected: Collection[st
     if start and header is not False and _lacks_row_names(head[start - 1][1], head[start:]):
         return Layout(["", *map(clean, head[start - 1][1])], True, head[start][0])
     # In a narrow table, a title can be as wide as the header under it.
-    while _is_title(head[start:]):
+    while _is_title(head[start:], expected):
         start += 1
     (row, first), below = head[start], [cells for _, cells in head[start + 1 :]]
     if header is None:
-        is_expected = bool(expected) and set(map(name_key, expected)) <= set(map(name_key, first))
-        header = is_expected or _is_header(row, [cell.strip() for cell in first], below)
+        header = _holds(first, expected) or _is_header(row, [cell.strip() for cell in first], below)
     width = max(
         extent(first), width if header else min(len(first), max(map(extent, [first, *below])))
     )
@@ -80,7 +79,7 @@ def from_records(records: Iterable[Record], layout: Layout, keep_empty: bool = F
     rows: list[int] = []
     body: list[tuple[str, ...]] = []
     empty: list[int] = []  # These wait for a filled row below them.
-    for row, cells in records:
+    for row, cells in _without_footnotes(records, width):
         if not (cells and (cells[0].strip() or extent(cells))):
             if keep_empty and is_empty_row(row, cells, layout):
                 empty.append(row)
@@ -100,8 +99,25 @@ def from_records(records: Iterable[Record], layout: Layout, keep_empty: bool = F
             empty.clear()
         rows.append(row)
         body.append(tuple(cells[:width]))
+    if not rows:
+        raise DataError("it has a header but no rows of data")
     columns = [pl.Series(cells, dtype=pl.String) for cells in zip(*body, strict=True)]
     return Sheet(layout.names, columns, np.array(rows), has_header=layout.has_header)
+
+
+def _without_footnotes(records: Iterable[Record], width: int) -> Iterator[Record]:
+    """Drop the last rows if each is one cell of words, and an empty row stands above them."""
+    waiting: list[Record] = []
+    for record in records:
+        cells = record[1]
+        if not waiting and (width < 3 or extent(cells)):
+            yield record
+            continue
+        waiting.append(record)
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if len(filled) > 1 or (filled and " " not in filled[0]):
+            yield from waiting
+            waiting.clear()
 
 
 def _without_comments(head: list[Record]) -> list[Record]:
@@ -127,14 +143,22 @@ def _lacks_row_names(cells: list[str], below: list[Record]) -> bool:
     return are_names and any(map(is_value, below[0][1]))
 
 
-def _is_title(head: list[Record]) -> bool:
-    """Whether an empty row parts the first record from a row of names above values."""
-    if len(head) < 3 or head[1][0] == head[0][0] + 1 or head[2][0] > head[1][0] + 1:
+def _is_title(head: list[Record], expected: Collection[str]) -> bool:
+    """Whether the first record stands apart from a row of names above values, or groups them."""
+    if len(head) < 3 or head[2][0] > head[1][0] + 1:
         return False
-    names, values = head[1][1], head[2][1]
-    return not any(is_value(cell) or cell in MISSING or not cell for cell in names) and any(
-        map(is_value, values)
-    )
+    (row, first), (next_row, names), (_, values) = head[:3]
+    is_lesser = sum(map(bool, first)) < sum(map(bool, names)) or not _holds(first, expected)
+    if next_row == row + 1 and not (is_lesser and _holds(names, expected)):
+        return False
+    filled = [cell for cell in names if cell]
+    are_names = not any(is_value(cell) or cell in MISSING for cell in filled)
+    is_whole = len(filled) == len(names) or _holds(names, expected)
+    return are_names and is_whole and any(map(is_value, values))
+
+
+def _holds(cells: list[str], names: Collection[str]) -> bool:
+    return bool(names) and set(map(name_key, names)) <= set(map(name_key, cells))
 
 
 def is_value(cell: str) -> bool:

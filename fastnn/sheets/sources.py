@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,13 @@ import numpy as np
 import polars as pl
 
 from fastnn._utils.errors import DataError, naming
-from fastnn._utils.extras import require
 from fastnn._utils.frames import as_frame
 from fastnn.sheets.extra_rows import refuse_extra_rows
 from fastnn.sheets.kinds import spelled, typed
-from fastnn.sheets.layout import find_layout, from_records
 from fastnn.sheets.places import input_places
-from fastnn.sheets.sheet import HEAD_ROWS, Sheet, name_key
+from fastnn.sheets.sheet import Sheet, name_key
 from fastnn.sheets.text_file import read_text_file
+from fastnn.sheets.workbook import read_workbook, spell
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
@@ -50,7 +48,7 @@ def open_sheet(
     """
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.suffix.lower() in _WORKBOOKS:
-        return _read_workbook(path, header, sheet, expected, keep_empty)
+        return read_workbook(path, header, sheet, expected, keep_empty)
     if sheet is not None:
         raise DataError("it is no workbook, so --sheet does not apply")
     if path and path.suffix.lower() not in _PARQUET:
@@ -113,38 +111,6 @@ def _read_parquet(path: Path) -> pl.DataFrame:
     return frame.drop("__index_level_0__", strict=False)  # pandas saves its index there.
 
 
-def _read_workbook(
-    path: Path, header: bool | None, sheet: str | None, expected: Collection[str], keep_empty: bool
-) -> Sheet:
-    calamine = require("python_calamine", "python-calamine", "Reading a workbook")
-    with path.open("rb") as file:
-        try:
-            book = calamine.CalamineWorkbook.from_filelike(file)
-            names = [name for name in book.sheet_names if sheet in (None, name)]
-            pages = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        except calamine.CalamineError as error:
-            raise DataError(f"it is not a whole workbook ({error})") from None
-    sizes = {name: page.height * page.width for name, page in pages.items()}
-    # A sheet of notes is much smaller than the table that it is about.
-    tables = [name for name, size in sizes.items() if 10 * size >= max(sizes.values())]
-    if len(tables) != 1 and any(sizes.values() or [True]):
-        raise DataError(f"choose one of its sheets with --sheet: {book.sheet_names}")
-    page = pages[tables[0]]
-    first_row = page.start[0] + 1 if page.start else 1
-    records = [
-        (row, list(map(_spell, cells))) for row, cells in enumerate(page.to_python(), first_row)
-    ]
-    return from_records(records, find_layout(records[:HEAD_ROWS], header, expected), keep_empty)
-
-
-def _spell(cell: object) -> str:
-    """A cell as a CSV file would hold it, so that a column of mixed types is judged alike."""
-    if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        return text + "0" * (text[-4:-3] == ".")  # 1.065 could pass for a thousand.
-    return cell.isoformat() if isinstance(cell, date | datetime | time) else str(cell)
-
-
 def _columns(table: Any) -> tuple[list[str], list[pl.Series]]:
     if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
         names = dict.fromkeys(name for row in table for name in row)
@@ -175,5 +141,5 @@ def to_series(values: Any) -> pl.Series:
         series = pl.Series(values)
         if series.dtype != pl.Object:
             return series
-    cells = [None if cell is None or cell != cell else _spell(cell) for cell in values]
+    cells = [None if cell is None or cell != cell else spell(cell) for cell in values]
     return pl.Series(cells, dtype=pl.String)
