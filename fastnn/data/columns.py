@@ -1,20 +1,17 @@
 """What a table's columns are for: inputs, the target, or nothing."""
 
-import re
-
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from fastnn._utils import identifiers
+from fastnn._utils.counters import counts_rows
 from fastnn._utils.errors import DataError
-from fastnn.data.counters import COUNTER_NAME, counts_rows
 from fastnn.sheets import Sheet
 from fastnn.sheets.dates import read_dates
 from fastnn.sheets.layout import TARGET_NAMES
 from fastnn.sheets.numbers import read_numbers
 from fastnn.sheets.sheet import MISSING, filled, name_key, sample
-
-_ROW_NAMES = {"", "id", "rownames", "unnamed: 0"}
-_ID_NAME = re.compile(r"(?i:.*[\W_]id|index)|.*[a-z]I[dD]")
-_LONGEST_NAME = 40
 
 
 def name_of(sheet: Sheet, column: int) -> str:
@@ -23,18 +20,22 @@ def name_of(sheet: Sheet, column: int) -> str:
 
 
 def is_named_as_identifier(sheet: Sheet, column: int) -> bool:
-    """Identifiers say nothing about new data, and give the label away in a file sorted by it."""
-    name, cells = sheet.names[column], sheet.columns[column]
-    if name_key(name) in _ROW_NAMES:
-        return True
-    is_id = _ID_NAME.fullmatch(name)
-    if cells.dtype.is_nested() or not (is_id or COUNTER_NAME.fullmatch(name)):
+    cells = sheet.columns[column]
+    if cells.dtype.is_nested():
         return False
-    numbers = cells.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
-    if is_id:
-        return not (numbers % 1 != 0).any() and 2 * cells.n_unique() > len(cells)
-    counts_up = not numbers.has_nulls() and (numbers.diff() == 1).all()
-    return counts_up or counts_rows(numbers.to_numpy(), name)
+    is_named = identifiers.is_named_identifier(
+        sheet.names[column], lambda: _numbers(cells), cells.n_unique
+    )
+    # A column without a name and without cells is only a margin.
+    return is_named and bool((filled(cells) if cells.dtype == pl.String else cells).count())
+
+
+def _numbers(cells: pl.Series) -> NDArray[np.float64]:
+    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        cells = cells.cast(pl.String).str.replace(",", ".")
+    elif not cells.dtype.is_numeric():
+        return np.full(len(cells), np.nan)
+    return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
 def why_useless(values: pl.Series) -> str | None:
@@ -45,11 +46,13 @@ def why_useless(values: pl.Series) -> str | None:
         return "empty"
     if values.dtype == pl.Float64:
         return "identifier" if counts_rows(values.to_numpy()) else None
-    if values.dtype != pl.String or (some := sample(values)).n_unique() < 0.95 * len(some):
+    if values.dtype != pl.String:
         return None
-    if values.drop_nulls().n_unique() < max(0.95 * values.count(), 3):
-        return None
-    return "free text" if some.str.len_chars().sum() > _LONGEST_NAME * len(some) else "identifier"
+    some = sample(values)  # It rules out most columns.
+    length = int(some.str.len_chars().sum()) / len(some)
+    return identifiers.why_text_is_useless(
+        len(some), some.n_unique(), length
+    ) and identifiers.why_text_is_useless(values.count(), values.drop_nulls().n_unique(), length)
 
 
 def could_be_target(name: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.counters import are_whole as are_whole
 from fastnn._utils.errors import DataError
 from fastnn._utils.text import fold
 
@@ -38,12 +39,6 @@ def for_task(y: NDArray[Any], task: Task | None, name: str | None = None) -> NDA
     if y.dtype == np.uint64 and y.max() >= 2**63:
         return y
     return y.astype(np.int64) if are_whole(y) else np.array(y.astype(str).tolist())
-
-
-def are_whole(y: NDArray[Any]) -> bool:
-    if y.dtype.kind != "f":
-        return y.dtype.kind in "ui"
-    return bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
 
 
 def text_array(labels: list[str]) -> NDArray[Any]:

@@ -93,12 +93,13 @@ def _train_table_model(
     progress: Callable[[float], object] | None,
 ) -> Trained:
     examples = without_coded_targets(without_unused(splits.train, splits.train))
+    names = examples.columns or [f"x{i}" for i in range(examples.X.shape[1])]
     model = tables.fit(
         examples.table,
         examples.y,
         examples.task,
-        keep=[examples.columns[i] if examples.columns else f"x{i}" for i in examples.kept],
-        left_out=examples.reasons,
+        keep=[names[i] for i in examples.kept],
+        left_out={**examples.reasons, **{names[i]: "identifier" for i in examples.unused}},
         n_threads=n_threads,
         progress=progress,
         **recipe.given(TABLE_SETTINGS),

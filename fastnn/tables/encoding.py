@@ -80,7 +80,11 @@ def learn_encoding(
     for place, name in enumerate(table.names):
         try:
             column, values = learn_column(
-                name, table.cells(place), table.is_categorical(place), name in keep
+                name,
+                table.cells(place),
+                table.is_categorical(place),
+                name in keep,
+                len(table.names) == 1,
             )
             own = list(_features(len(columns), column, values, n_knots, width))
             if not own:

@@ -1,12 +1,13 @@
 """Decides from the training rows what each column is, and which are of no use."""
 
-import re
 from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils import identifiers
+from fastnn._utils.counters import counts_rows
 from fastnn.tables.cells import Cells, as_coded
 from fastnn.tables.columns import (
     Column,
@@ -19,11 +20,6 @@ from fastnn.tables.columns import (
 # In a column of more categories, those seen once stand for the ones that will be new.
 _MANY_CATEGORIES = 100
 MAX_CATEGORIES = 2**20
-# Fewer cells than this may all differ by chance.
-_ENOUGH_CELLS = 20
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_IDENTIFYING = {"id", "idx", "index", "key", "row", "rownames", "unnamed", "uid", "uuid"}
-_MEASURING = {"x", "t", "time", "step", "second", "minute", "hour", "day", "week", "month", "year"}
 
 
 class Useless(Exception):
@@ -31,9 +27,12 @@ class Useless(Exception):
 
 
 def learn_column(
-    name: str, cells: Cells, categorical: bool, keep: bool
+    name: str, cells: Cells, categorical: bool, keep: bool, is_alone: bool
 ) -> tuple[Column, NDArray[np.float64]]:
-    """The column that these cells make, and their values. With `keep`, it is no identifier."""
+    """The column that these cells make, and their values. With `keep`, it is no identifier.
+
+    Nor is a number that `is_alone` in its table: it is what the user wants a curve over.
+    """
     kind = kind_of_dtype(cells)
     if kind is None or categorical:
         try:
@@ -47,7 +46,7 @@ def learn_column(
     values = column.values(cells)
     if not np.isfinite(values).any():
         raise Useless("empty")
-    if kind == "number" and not keep and _numbers_identify(name, values):
+    if kind == "number" and not (keep or is_alone) and _numbers_identify(name, values):
         raise Useless("identifier")
     return column, values
 
@@ -71,14 +70,9 @@ def _categories(
     del counts[""]
     if not counts:
         raise Useless("empty")
+    if not keep and (reason := _why_useless(name, counts, len(places))):
+        raise Useless(reason)
     recurring = {text: count for text, count in counts.items() if count > 1}
-    if (
-        not keep
-        and counts.total() >= _ENOUGH_CELLS
-        and sum(recurring.values()) < counts.total() / 10
-    ):
-        words = sum(text.count(" ") + 1 for text in counts) / len(counts)
-        raise Useless("free text" if words >= 4 else "identifier")
     kept = counts if keep or len(counts) <= _MANY_CATEGORIES else recurring
     # Sorted, so that neither the rows' order nor a frame's own codes matter.
     categories = sorted(kept, key=lambda text: (-counts[text], text))[:MAX_CATEGORIES]
@@ -88,11 +82,12 @@ def _categories(
 
 
 def _numbers_identify(name: str, values: NDArray[np.float64]) -> bool:
-    """Whether they are distinct whole numbers that are named like a key, or count the rows."""
-    if len(values) < _ENOUGH_CELLS or not (np.isfinite(values) & (values == values.round())).all():
-        return False
-    words = {word.lower() for word in _WORDS.findall(name)}
-    # Rows that were held out for testing leave gaps in a count.
-    counts_rows = 0 <= values.min() <= 10 and values.max() <= 1.5 * len(values) + 10
-    suspect = words & _IDENTIFYING or (counts_rows and not words & _MEASURING)
-    return bool(suspect) and len(np.unique(values)) == len(values)
+    is_named = identifiers.is_named_identifier(name, lambda: values, lambda: len(np.unique(values)))
+    return is_named or counts_rows(values)
+
+
+def _why_useless(name: str, counts: Counter[str], rows: int) -> str | None:
+    if identifiers.is_named_identifier(name, lambda: np.full(rows, np.nan), lambda: len(counts)):
+        return "identifier"
+    mean_length = sum(map(len, counts)) / len(counts)
+    return identifiers.why_text_is_useless(counts.total(), len(counts), mean_length)

@@ -101,7 +101,7 @@ def fit(
 
     keep = [keep] if isinstance(keep, str) else keep
     encoding, positions = learn_encoding(table, level.knots, level.width, keep)
-    encoding.left_out = {**(left_out or {}), **encoding.left_out}
+    encoding.left_out = {**encoding.left_out, **(left_out or {})}
     prior, folds = EmbeddingPrior(encoding, positions), _folds(target, settings.members, random)
     members = [
         Member(encoding, prior, positions, target, settings, rows, held_out, own_random)

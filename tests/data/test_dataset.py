@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from fastnn import data
-from fastnn.data.counters import counts_rows
+from fastnn._utils.counters import counts_rows
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, train
 

@@ -353,3 +353,7 @@ def test_numbers_far_down_follow_the_decimal_comma(write, day, last, values):
         0.5,
         ",",
     )
+
+
+def test_an_empty_column_without_a_name_is_no_identifier(write):
+    assert data.load(write("a,,label\n1,,x\n2,,y\n")).train.left_out == {"column 2": "empty"}

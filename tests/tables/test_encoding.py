@@ -69,12 +69,12 @@ def test_useless_columns_are_named():
     n = np.arange(100)
     X = {
         "good": n % 7,
-        "day": n,
+        "year": 1920 + n,
         "price": n * 1009,
         "CustomerID": n * 1009,
         "instant": n + 1,
         "code": [f"c{i}" for i in n],
-        "review": [f"it is the {i}th best" for i in n],
+        "review": [f"of all that I have ever bought, it is the {i}th best" for i in n],
         "nothing": [None] * 100,
         "same": ["a"] * 100,
         "rounding": np.where(n % 2, 0.3, 0.1 + 0.2),

@@ -1,0 +1,41 @@
+"""Columns whose name or text shows that they only tell rows apart. `counters` judges numbers."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnn._utils.counters import COUNTER_NAME, counts_rows
+from fastnn._utils.text import name_key
+
+_ROW_NAMES = {"", "id", "rownames", "unnamed: 0"}
+_ID_NAME = re.compile(r"(?i:.*[\W_]id|index|uu?id)|.*[a-z]I[dD]")
+_LONGEST_NAME = 40
+
+
+def is_named_identifier(
+    name: str, numbers: Callable[[], NDArray[np.float64]], n_distinct: Callable[[], int]
+) -> bool:
+    """Whether the cells bear out a name such as `customer_id`. In `numbers`, text is NaN.
+
+    The two functions take a pass over the column, which most names make needless.
+    """
+    if name_key(name) in _ROW_NAMES:
+        return True
+    if _ID_NAME.fullmatch(name):
+        values = numbers()
+        return not (values > np.floor(values)).any() and 2 * n_distinct() > len(values)
+    if COUNTER_NAME.fullmatch(name):
+        values = numbers()
+        return bool((values == values[0] + np.arange(len(values))).all()) or counts_rows(
+            values, name
+        )
+    return False
+
+
+def why_text_is_useless(n_cells: int, n_distinct: int, mean_length: float) -> str | None:
+    """What a column is, if its filled cells hardly recur."""
+    if n_distinct < max(0.95 * n_cells, 3):
+        return None
+    return "free text" if mean_length > _LONGEST_NAME else "identifier"
