@@ -148,7 +148,7 @@ def estimates(result: Regression, ax: Axes | None = None) -> Figure:
     ax.axline((middle, middle), slope=1, color="grey", linestyle=":")
     ax.set(xlabel="true", ylabel="predicted")
     ax.set_aspect("equal", adjustable="datalim")
-    ax.locator_params(nbins=5)
+    ax.locator_params(nbins=4)
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(_amount)
     return _figure(ax)

@@ -96,7 +96,10 @@ def _results(
     elif len(result.labels) <= MOST_CLASSES_SHOWN:
         yield _picture("Confusion matrix", plots.confusion_matrix(result, percent))
         if result.probabilities:
-            yield _picture("Calibration", plots.calibration(result.probabilities))
+            of = result.labels[1] if len(result.labels) == 2 else "the predicted class"
+            yield _picture(
+                f"Calibration of the probability of {of}", plots.calibration(result.probabilities)
+            )
     if isinstance(result, Classification) and dataset.image_shape and len(result.mistakes):
         title = summaries.mistakes(result, dataset, _MOST_IMAGES).title
         yield _picture(f"{title}: true → predicted", plots.mistakes(result, dataset, _MOST_IMAGES))

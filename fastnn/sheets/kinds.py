@@ -1,4 +1,4 @@
-"""What each column holds: numbers, booleans, dates, times or categories."""
+"""What each column holds: numbers, booleans, dates, times, durations or categories."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ import polars as pl
 
 from fastnn._utils.errors import DataError
 from fastnn._utils.text import ANSWERS, TRUTHS
-from fastnn.sheets.dates import DAY_FIRST, MONTH_FIRST, read_dates, read_times
+from fastnn.sheets.dates import DAY_FIRST, MONTH_FIRST, read_dates, read_durations, read_times
 from fastnn.sheets.numbers import read_numbers
 from fastnn.sheets.sheet import HEAD_ROWS, MISSING, Sheet, categories, filled, sample, unread
 
@@ -19,7 +19,13 @@ _TRUTHS = {
     for word, value in TRUTHS.items()
     for spelling in (word, word.upper(), word.title())
 }
-_NOUNS = {"number": "a number", "boolean": "true or false", "datetime": "a date", "time": "a time"}
+_NOUNS = {
+    "number": "a number",
+    "boolean": "true or false",
+    "datetime": "a date",
+    "time": "a time",
+    "duration": "a duration",
+}
 _KINDS = {
     (pl.Boolean,): "boolean",
     (pl.Date, pl.Datetime): "datetime",
@@ -219,6 +225,7 @@ _READERS = {
     "number": read_numbers,
     "datetime": read_dates,
     "time": read_times,
+    "duration": read_durations,
 }
 
 
@@ -242,7 +249,7 @@ def _are_categories(cells: pl.Series, values: pl.Series, strays: pl.Series) -> b
     levels, stray_levels = values.drop_nulls().n_unique(), strays.n_unique()
     if n_strays >= n_values:
         return levels <= max(_FEW_LEVELS, 3 * stray_levels)
-    if values.dtype in (pl.Boolean, pl.Time):  # True, false and maybe; or 59:30, a lap's time.
+    if values.dtype in (pl.Boolean, pl.Time, pl.Duration):  # True and maybe; 9:00 and closed.
         return n_strays > max(1, n_values / 100)
     do_recur = n_strays >= max(3 * stray_levels, min(n_values / 100, 10))
     is_scale = levels <= _FEW_LEVELS and do_recur  # 1, 2, 3+

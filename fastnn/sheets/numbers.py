@@ -4,7 +4,8 @@ import polars as pl
 
 from fastnn.sheets.sheet import sample, unread
 
-_SIGNS = r"^([-+]?)[$€£¥₹] ?| ?[%$€£¥₹]$"
+_CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|USD|EUR|GBP|CHF"
+_SIGNS = rf"^([-+]?)(?:{_CURRENCY}) ?| ?(?:%|{_CURRENCY})$"
 
 
 def read_numbers(cells: pl.Series) -> dict[str, pl.Series]:

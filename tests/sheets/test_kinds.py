@@ -1,4 +1,4 @@
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -20,6 +20,11 @@ def read(*columns, day_first=None):
         (["1.234,5", "7,25", "1e3"], [1234.5, 7.25, 1000]),
         (["1,234,567", "12,34,567", "1'000"], [1234567, 1234567, 1000]),
         (["$5", "-$1,200.50", "7 €", "12%"], [5, -1200.5, 7, 12]),
+        (["5 EUR", "CHF 1'200.50", "R$ 7"], [5, 1200.5, 7]),
+        (
+            ["2 days 03:30:00", "1 day, 0:00:01.5", "-1 days +23:00:00", "51:30", "0:01:00"],
+            [timedelta(seconds=s) for s in (185400, 86401.5, -3600, 185400, 60)],
+        ),
         (["TRUE", "false", "NA", "WAHR"], [True, False, None, True]),
         (["13:45", "7:05:09", "1:45 PM"], [time(13, 45), time(7, 5, 9), time(13, 45)]),
     ],
@@ -36,6 +41,8 @@ def test_values(cells, values):
         ["1", "2", "3+"] * 3,
         ["true", "false", "maybe"] * 3,
         ["1.2.10", "1.3.11"],
+        ["09:00", "10:30", "closed"] * 3,
+        ["Office 2019", "Windows 2000"],
         ["2011-12", "2012-13", "2013-14"],
         ["1234-05", "7300-11"],
         [str(1000 + i) for i in range(40)] + [f"PC {i}" for i in range(12)],
@@ -51,6 +58,8 @@ def test_categories_stay_as_they_are(cells):
         *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%y", "%d-%m-%Y"),
         *("%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"),
         *("%Y-%m-%d %H:%M:%S.%f", "%d.%m.%Y %H:%M", "%Y-%m-%d 01:00:00+01:00"),
+        *("%A, %B %d, %Y", "%a, %d %b %Y %H:%M:%S GMT", "%b %d %Y", "%d%b%Y", "%d. %m. %Y"),
+        *("%Y年%m月%d日", "%Y-%m-%dT01:00+01:00"),
     ],
 )
 def test_dates(form):

@@ -217,3 +217,11 @@ def test_months_are_dates_in_files_and_frames(path):
     same(model.predict(path), expected)
     same(model.predict(frame), expected)
     same(model.predict({"a": X[0], "b": "2015-01"}), expected[0])
+
+
+def test_durations_are_alike_in_frames_and_files(path):
+    frame = PLAIN.assign(b=pd.to_timedelta(15 * GROUP, "h"))
+    frame.to_csv(path, index=False)
+    model = train(frame)
+    same(model.predict(path), model.predict(frame))
+    same(train(path).predict(frame), model.predict(frame))
