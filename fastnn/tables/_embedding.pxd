@@ -1,5 +1,8 @@
 cimport numpy as cnp
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
+
+from fastnn.core.kernels cimport Matrix, RowIndices
 
 
 cdef enum:
@@ -60,7 +63,8 @@ cdef inline float sum_of(Vector a) noexcept nogil:
 
 cdef inline Vector interpolate(const Vector* rows, float position) noexcept nogil:
     cdef int row = <int>position
-    return plus(rows[row], position - row, plus(rows[row + 1], -1, rows[row]))
+    rows += row
+    return plus(rows[0], position - row, plus(rows[1], -1, rows[0]))
 
 
 cdef inline Vector load_part(const float* inputs, const FeatureView* feature) noexcept nogil:
@@ -74,18 +78,28 @@ cdef inline Vector load_part(const float* inputs, const FeatureView* feature) no
     return part
 
 
+cdef inline int64_t source_row(const RowIndices* indices, Py_ssize_t row) noexcept nogil:
+    return indices.order[indices.first + row] if indices.order else indices.first + row
+
+
 cdef inline void embed(
     const FeatureView* features, Py_ssize_t count, const Vector* embedding, const float* scales,
-    const float* positions, float* inputs,
+    const float* positions, RowIndices indices, Py_ssize_t first, Py_ssize_t end, Matrix inputs,
 ) noexcept nogil:
-    """Write one row's inputs. `scales` may be NULL."""
-    cdef Vector vector, part
+    """Write rows `first` up to `end` of the inputs. `scales` may be NULL."""
+    cdef Vector vector
     for i in range(count):
-        vector = interpolate(embedding + features[i].first, positions[i])
-        if scales:
-            vector = plus(zeros(), scales[i], vector)
-        if features[i].has_room:  # the next feature overwrites what is too much
-            memcpy(inputs + features[i].offset, &vector, sizeof(Vector))
-        else:
-            part = vector
-            memcpy(inputs + features[i].offset, &part, features[i].width * sizeof(float))
+        vectors, scale = embedding + features[i].first, scales[i] if scales else <float>1
+        width, has_room = features[i].width, features[i].has_room
+        to = <float*>inputs.data + first * inputs.stride + features[i].offset
+        for row in range(first, end):
+            vector = interpolate(vectors, positions[source_row(&indices, row) * count + i])
+            if scales:
+                vector = plus(zeros(), scale, vector)
+            if has_room:  # the next feature overwrites what is too much
+                memcpy(to, &vector, sizeof(Vector))
+            else:
+                for j in range(WIDTH - 1):
+                    if j < width:
+                        to[j] = vector.at[j]
+            to += inputs.stride

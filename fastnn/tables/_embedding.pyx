@@ -66,6 +66,18 @@ cdef class Layout:
                 if self.features[i].column == column:
                     locate_column(self.features + i, values, &positions[0, i], self.count)
 
+    def embed(self, cnp.ndarray embedding not None, cnp.ndarray positions not None):
+        """A network's inputs, for each row of positions that the layout has located."""
+        cdef const Vector* vectors = self.address_of_embedding(embedding)
+        cdef const float* at = self.address_of_positions(positions)
+        cdef Py_ssize_t rows = positions.shape[0]
+        cdef cnp.ndarray inputs = np.empty((rows, self.width), np.float32)
+        embed(
+            self.features, self.count, vectors, NULL, at, RowIndices(NULL, 0, rows), 0, rows,
+            Matrix(inputs.data, self.width),
+        )
+        return inputs
+
     cdef const float* address_of_positions(self, cnp.ndarray positions) except NULL:
         return address_of(positions, positions.shape[0], self.count)
 

@@ -6,13 +6,13 @@ one per weight, so a step touches only the categories in its batch, and a rare o
 
 cimport numpy as cnp
 from libc.math cimport sqrt
-from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from fastnn.core.inputs cimport Inputs, Reader, Sparsity
 from fastnn.core.kernels cimport Matrix, OptimizerStep, RowIndices
 from fastnn.tables._embedding cimport (
-    WIDTH, FeatureView, Layout, Vector, embed, interpolate, load_part, plus, sum_of, times, zeros
+    WIDTH, FeatureView, Layout, Vector, embed, interpolate, load_part, plus, source_row, sum_of,
+    times, zeros,
 )
 
 import numpy as np
@@ -91,12 +91,10 @@ cdef class EmbeddedInputs(Inputs):
         self, const RowIndices* indices, Py_ssize_t first, Py_ssize_t end, Py_ssize_t column,
         Py_ssize_t width, Matrix to, void* scratch,
     ) noexcept nogil:
-        for row in range(first, end):
-            embed(
-                self.layout.features, self.layout.count, self.embedding, self.scales,
-                self.positions + source_row(indices, row) * self.layout.count,
-                <float*>to.data + row * to.stride,
-            )
+        embed(
+            self.layout.features, self.layout.count, self.embedding, self.scales, self.positions,
+            indices[0], first, end, to,
+        )
 
     cdef void learn(
         self, const RowIndices* indices, Py_ssize_t rows, Matrix d_inputs, const OptimizerStep* step
@@ -147,10 +145,6 @@ cdef class EmbeddedInputs(Inputs):
             else:  # a category, or a missing value
                 vectors[k] = plus(vectors[k], -rate * rates[k].alone, d_vector)
         move_curve(vectors, gradient, rates, knots, rate)
-
-
-cdef inline int64_t source_row(const RowIndices* indices, Py_ssize_t row) noexcept nogil:
-    return indices.order[indices.first + row] if indices.order else indices.first + row
 
 
 cdef void move_curve(

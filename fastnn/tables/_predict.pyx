@@ -7,7 +7,7 @@ from libc.string cimport memset
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 from fastnn.core.inputs cimport Inputs, Reader
-from fastnn.core.kernels cimport Matrix, flush_subnormals, set_float_mode
+from fastnn.core.kernels cimport Matrix, RowIndices, flush_subnormals, set_float_mode
 from fastnn.core.network cimport Network, NetworkView
 from fastnn.core.passes.forward cimport Dropout, forward
 from fastnn.core.planning.plan cimport Plan, plan_prediction
@@ -60,12 +60,10 @@ cdef void add_logits(
     cdef Matrix inputs = worker.layers[0].slices[0].inputs
     cdef Matrix logits = worker.layers[worker.net.depth - 1].outputs
     cdef float share = 1.0 / job.n_members
-    for row in range(rows):
-        embed(
-            job.features, job.n_features, embedding, NULL,
-            job.positions + (first + row) * job.n_features,
-            <float*>inputs.data + row * inputs.stride,
-        )
+    embed(
+        job.features, job.n_features, embedding, NULL, job.positions,
+        RowIndices(NULL, first, first + rows), 0, rows, inputs,
+    )
     forward(worker, rows, Dropout(NULL, 0))
     for row in range(rows):
         for j in range(job.width):
