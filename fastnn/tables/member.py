@@ -72,7 +72,7 @@ class Member:
             weight_decay=settings.weight_decay,
             **_ADAM._trainer_settings(),
         )
-        self.network, self.embedding = MLP(sizes, "relu", head.loss), layout.zeros()
+        self.network, self.embedding = MLP(sizes, "relu", head.loss, n_threads=1), layout.zeros()
         self._predictor = Ensemble(layout, [self.network._network], [self.embedding])
         self._predictor.threads.limit = 1
         self._prior, self._settings, self._held_out = prior, settings, positions[held_out]

@@ -20,7 +20,10 @@ _RISE, _FALL = 0.03, 1 / 3
 
 @dataclass(frozen=True)
 class Effort:
-    """A column's vector has up to `width` entries, and a number's curve up to `knots` knots."""
+    """A column's vector has up to `width` entries, and a number's curve up to `knots` knots.
+
+    `pruning` is the tolerance of `prune`, or 0 to keep the members whole.
+    """
 
     members: int
     hidden: tuple[int, ...]
@@ -30,10 +33,13 @@ class Effort:
     knots: int = 128
     learning_rate: float = 0.007
     dropout: float = 0.1
+    pruning: float = 0.01
 
 
 EFFORTS = {
-    1: Effort(members=2, hidden=(96, 32), epochs=10, rounds=6, learning_rate=0.012, dropout=0),
+    1: Effort(
+        members=2, hidden=(96, 32), epochs=10, rounds=6, learning_rate=0.012, dropout=0, pruning=0
+    ),
     2: Effort(members=4, hidden=(96, 32), epochs=15, rounds=14, learning_rate=0.01),
     3: Effort(members=6, hidden=(128, 32), epochs=22, rounds=20),
     4: Effort(members=10, hidden=(192, 64), epochs=28, rounds=24),

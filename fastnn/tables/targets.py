@@ -36,11 +36,13 @@ class Target:
             return Head("squared_error", "identity", self.y.shape[1])
         return Head("cross_entropy", "softmax", len(self.labels), self.labels)
 
-    def for_engine(self, rows: Any = slice(None), smoothing: float = 0.0) -> Targets:
+    def for_engine(
+        self, rows: Any = slice(None), smoothing: float = 0.0, outputs: NDArray[Any] | None = None
+    ) -> Targets:
+        """`outputs` of a network for these rows take the place of their own targets."""
         head, weights = self.head, None if self.weights is None else self.weights[rows]
-        return Targets(
-            head.width, np.float32, str(head.loss), head.output, self.y[rows], weights, smoothing
-        )
+        y = self.y[rows] if outputs is None else outputs
+        return Targets(head.width, np.float32, str(head.loss), head.output, y, weights, smoothing)
 
 
 def read_target(

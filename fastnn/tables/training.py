@@ -19,6 +19,7 @@ from fastnn.tables.embedding import EmbeddingPrior
 from fastnn.tables.encoding import learn_encoding
 from fastnn.tables.member import Member
 from fastnn.tables.model import TableModel
+from fastnn.tables.pruning import Networks, prune
 from fastnn.tables.settings import DEFAULT_EFFORT, Settings, effort_of, settings_for
 from fastnn.tables.targets import Target, read_target
 from fastnn.tables.threads import side_by_side
@@ -107,10 +108,13 @@ def fit(
         Member(encoding, prior, positions, target, settings, rows, held_out, own_random)
         for (rows, held_out), own_random in zip(folds, random.spawn(len(folds)), strict=True)
     ]
-    validation = Validation(target, np.concatenate([held_out for _, held_out in folds]))
+    held_out = [rows for _, rows in folds]
+    validation = Validation(target, np.concatenate(held_out))
     history = _train(members, settings, validation, n_threads or default_threads(), progress)
-    networks, embeddings = [m.network for m in members], [m.embedding for m in members]
-    model = TableModel(encoding, networks, embeddings, target.labels, target.scaling)
+    networks = Networks(encoding, [m.network for m in members], [m.embedding for m in members])
+    if level.pruning and hidden is None and table.rows >= FEWEST_TO_HOLD_OUT:
+        networks = prune(networks, positions, target, held_out, level.pruning, random)
+    model = TableModel(*networks, target.labels, target.scaling)
     model.target_names, model.history, model.n_threads = target.names, history, n_threads
     return model
 
