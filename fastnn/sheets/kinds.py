@@ -166,6 +166,8 @@ def _read(column: pl.Series, kind: str | None, float_mark: str) -> _Readings | _
     if kind is None and _is_plainly_text(column):
         kind = "category"
     if kind != "category":
+        if _seems_tidy(column) and isinstance(tidy := _read_cells(column, kind), dict):
+            return tidy
         cells = _without_gaps(column)
         if not cells.count() and (kind or column.drop_nulls().n_unique() <= 1):
             return {"": cells.cast(pl.Float64 if kind == "number" else pl.Null)}
@@ -181,6 +183,17 @@ def _without_gaps(column: pl.Series) -> pl.Series:
     text = filled(column)
     is_gap = text.is_in(MISSING)
     return text.set(is_gap, None) if is_gap.any() else text
+
+
+def _seems_tidy(column: pl.Series) -> bool:
+    """Long columns of dates or booleans can mostly be read without first looking for gaps.
+
+    Numbers cannot, since the gap "nan" would pass for one.
+    """
+    if len(column) <= _MANY_ROWS:
+        return False
+    some = sample(column)
+    return len(some) > 0 and _without_gaps(some).equals(some) and not read_numbers(some)
 
 
 def _is_plainly_text(column: pl.Series) -> bool:

@@ -270,5 +270,11 @@ def _count_outside_text(
         while block := file.read(_CHECKED_BYTES) + file.readline():
             block = ignored.sub(b"", b"\n" + block) if ignored else block
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
-    in_text = pl.col(pl.String).str.count_matches(character, literal=True).sum()
-    return count and count - int(frame.select(in_text).to_numpy().sum())
+    text = [cells for cells in frame.get_columns() if cells.dtype == pl.String]
+    likely = {c.name for c in text if c.head(HEAD_ROWS).str.contains(character, literal=True).any()}
+    # Once the likely columns account for all, as dates may for the points, the rest hold none.
+    for names in likely, {cells.name for cells in text} - likely:
+        if count and names:
+            in_text = pl.col(names).str.count_matches(character, literal=True).sum()
+            count -= int(frame.select(in_text).to_numpy().sum())
+    return count

@@ -111,9 +111,10 @@ class Column:
             code = self._codes_by_meaning.get(_meaning(text))
         if code is None and kind in ("number", "boolean", "duration"):
             code = self._codes_by_value.get(_number(cell))
-        if code is None and _INTEGER.fullmatch(text):  # Spreadsheets drop leading zeros.
+        # Spreadsheets drop leading zeros.
+        if code is None and text.isdecimal() and _INTEGER.fullmatch(text):
             code = self._codes_by_value.get(float(text))
-        if code is None:
+        if code is None and self._codes_by_answer:
             code = self._codes_by_answer.get(_ANSWERS.get(text.lower()))
         return len(self.categories) if code is None else code
 
@@ -187,7 +188,7 @@ def _meaning(text: str) -> Hashable:
     """What is alike in each spelling of a whole number, a date, a time or a word."""
     if text.removeprefix("-").isdecimal() or _WHOLE.fullmatch(text):
         return text.removesuffix(".0")
-    for kind, pattern in _MOMENTS.items():
+    for kind, pattern in _MOMENTS.items() if text[:2].isdecimal() else ():
         if pattern.fullmatch(text):
             with suppress(ValueError):
                 return kind, _parsed(text, kind)

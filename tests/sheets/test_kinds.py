@@ -111,3 +111,8 @@ def test_a_models_kinds_decide():
         read_like([row | {"size": "big"}], kinds)
     with pytest.raises(DataError, match="no column 'size', 'wet', 'day'"):
         read_like([{"zip": 1}], kinds)
+
+
+@pytest.mark.parametrize(("cell", "value"), [("true", True), ("2021-03-04", datetime(2021, 3, 4))])
+def test_a_rare_gap_or_space_in_a_long_column(cell, value):
+    assert read([cell, "NA", f" {cell}", ""] + [cell] * 60_000)[:4] == [value, None, value, None]
