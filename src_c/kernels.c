@@ -10,17 +10,18 @@
 #include "ops/reduction.h"
 #include "ops/sparse_gemm.h"
 #include "ops/transposed.h"
+#include "ops/zero_skip.h"
 
 const Kernels KERNELS = {
     .lanes = LANES,
     .element_bytes = sizeof(real),
     .tile_vectors = TILE_VECTORS,
+    .band_vectors = BAND_VECTORS,
     .tile_rows = {0, TILE_ROWS(1), TILE_ROWS(2), TILE_ROWS(3), TILE_ROWS(4)},
     .gemm = gemm,
     .mask_nonzeros = mask_nonzeros,
-    .list_nonzero_columns = list_nonzero_columns,
-    .list_nonzero_rows = list_nonzero_rows,
-    .pack_transposed = pack_transposed,
+    .skipping_gemm = skipping_gemm,
+    .pack = pack,
     .gemm_transposed = gemm_transposed,
     .sparse_gemm = sparse_gemm,
     .sparse_update = sparse_update,

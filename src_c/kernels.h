@@ -3,7 +3,7 @@
  *
  * Strides count elements. A row of a batch or of the weights is padded to whole vectors.
  * Every layer's input has a constant 1 before its first element, and row 0 of the weights holds
- * the biases, so a bias needs no code of its own.
+ * the biases, so a bias is updated like any weight.
  */
 #pragma once
 
@@ -68,7 +68,8 @@ enum {
     INT8_LEVELS = 127,        /* the steps between the ends of a quantised row's range */
     MOST_LANES = 16,          /* of a vector, on any instruction set */
     GRID_POINTS = 4,          /* of a distortion, along each side of the image */
-    SKIP_ROWS = 6,            /* the rows of a tile that can skip zeros */
+    BAND = 64,                /* the steps of the depth that one mask of non-zeros covers */
+    GROUP_ROWS = 4 * BAND,    /* the most rows that run against a band once it is packed */
 };
 
 typedef struct {
@@ -122,8 +123,25 @@ typedef struct {
 typedef struct {
     const void *data;
     ptrdiff_t row_stride, depth_stride, depth;
-    Matrix nonzero_steps; /* unless its data is NULL: for each tile, the only k to take */
+    int has_constant; /* the sums start from the biases, which are right[-1] */
 } LeftOperand;
+
+/* right[k][j] is matrix[k][j] or, if transposed, matrix[j][k], for j < width. */
+typedef struct {
+    Matrix matrix;
+    ptrdiff_t width;
+    int transposed;
+} RightOperand;
+
+/* A product that skips the zeros of its left operand. */
+typedef struct {
+    LeftOperand left;
+    RightOperand right;
+    Matrix masks;   /* of the left operand's non-zeros, in 64-bit integers */
+    int transposed; /* sum[i][j] goes to the epilogue as the result's [top + j][i] */
+    ptrdiff_t top;
+    void *scratch; /* for two bands of a panel, and for a group of its rows */
+} SkippingProduct;
 
 /* Xᵀ for a sparse update, which sums `block_rows` rows of the gradient at a time, so that the sums
  * stay in the first-level cache. */
@@ -205,21 +223,18 @@ static inline ptrdiff_t distortion_scratch(const Distortion *d) {
 }
 
 typedef struct {
-    ptrdiff_t lanes, element_bytes, tile_vectors;
+    ptrdiff_t lanes, element_bytes, tile_vectors, band_vectors;
     ptrdiff_t tile_rows[MAX_TILE_VECTORS + 1]; /* by the number of vectors */
 
     /* ops/gemm.h; `panel` is the right operand, from the block's first vector on */
     void (*gemm)(const LeftOperand *, Matrix panel, const Epilogue *, const Block *, Prefetcher *);
-    /* ops/zero_skip.h; masks and lists are of 32-bit integers */
-    void (*mask_nonzeros)(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                          Matrix masks);
-    void (*list_nonzero_columns)(Matrix masks, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
-                                 Matrix lists);
-    void (*list_nonzero_rows)(Matrix masks, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t column_end,
-                              Matrix lists);
+    /* ops/zero_skip.h */
+    void (*mask_nonzeros)(const LeftOperand *, ptrdiff_t row, ptrdiff_t row_end, Matrix masks);
+    void (*skipping_gemm)(const SkippingProduct *, const Epilogue *, const Block *, Prefetcher *);
+    /* ops/packing.h */
+    void (*pack)(const RightOperand *, ptrdiff_t first, ptrdiff_t steps, const Block *,
+                 void *panel);
     /* ops/transposed.h */
-    void (*pack_transposed)(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *,
-                            void *panel);
     void (*gemm_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
                             const Epilogue *, const Block *);
     /* ops/sparse_gemm.h */

@@ -5,14 +5,15 @@ from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 
 cdef extern from "kernels.h" nogil:
     enum:
-        IDENTITY, SOFTMAX, EXP, N_ACTIVATIONS
+        IDENTITY, RELU, SOFTMAX, EXP, N_ACTIVATIONS
         SQUARED_ERROR, LINEAR
         STORE, SGD, MOMENTUM, ADAM
         ELEMENT_UINT8, ELEMENT_INT8, ELEMENT_UINT16, ELEMENT_INT16, ELEMENT_INT32, ELEMENT_INT64
         ELEMENT_FLOAT32, ELEMENT_FLOAT64
         OPERAND_REAL, OPERAND_BFLOAT16, OPERAND_INT8
         ACTIVATE, DERIVE, STEP
-        CACHE_LINE, SPARSE_PANEL_VECTORS, REDUCED_ROWS, SKIP_ROWS, GRID_POINTS, MAX_INSTRUCTION_SETS
+        CACHE_LINE, SPARSE_PANEL_VECTORS, REDUCED_ROWS, BAND, GROUP_ROWS, GRID_POINTS
+        MAX_INSTRUCTION_SETS
 
     const char* FUNCTION_NAMES
     const char* LOSS_NAMES
@@ -49,7 +50,20 @@ cdef extern from "kernels.h" nogil:
     ctypedef struct LeftOperand:
         const void* data
         ptrdiff_t row_stride, depth_stride, depth
-        Matrix nonzero_steps
+        bint has_constant
+
+    ctypedef struct RightOperand:
+        Matrix matrix
+        ptrdiff_t width
+        bint transposed
+
+    ctypedef struct SkippingProduct:
+        LeftOperand left
+        RightOperand right
+        Matrix masks
+        bint transposed
+        ptrdiff_t top
+        void* scratch
 
     ctypedef struct SparseLeftOperand:
         const SparseRows* x
@@ -110,13 +124,14 @@ cdef extern from "kernels.h" nogil:
         const void* column_weights
 
     ctypedef struct Kernels:
-        ptrdiff_t lanes, element_bytes, tile_vectors
+        ptrdiff_t lanes, element_bytes, tile_vectors, band_vectors
         ptrdiff_t tile_rows[5]
         void (*gemm)(const LeftOperand*, Matrix, const Epilogue*, const Block*, Prefetcher*) nogil
-        void (*mask_nonzeros)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
-        void (*list_nonzero_columns)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
-        void (*list_nonzero_rows)(Matrix, ptrdiff_t, ptrdiff_t, ptrdiff_t, Matrix) nogil
-        void (*pack_transposed)(Matrix, ptrdiff_t, ptrdiff_t, const Block*, void*) nogil
+        void (*mask_nonzeros)(const LeftOperand*, ptrdiff_t, ptrdiff_t, Matrix) nogil
+        void (*skipping_gemm)(
+            const SkippingProduct*, const Epilogue*, const Block*, Prefetcher*
+        ) nogil
+        void (*pack)(const RightOperand*, ptrdiff_t, ptrdiff_t, const Block*, void*) nogil
         void (*gemm_transposed)(
             Matrix, Matrix, ptrdiff_t, ptrdiff_t, const Epilogue*, const Block*
         ) nogil

@@ -97,10 +97,7 @@ cdef bint copy_out(
     begin_stage(&worker.me, True)
     result.data = element(kernels, result.data, result_row * result.stride)
     kernels.apply(function, values, result, width, first, end)
-    if result.stride != width:
-        return kernels.all_finite(result, width, first, end)
-    result.data = element(kernels, result.data, first * width)
-    return kernels.all_finite(result, (end - first) * width, 0, 1)  # quicker as one long row
+    return kernels.all_finite(result, width, first, end)
 
 
 cdef void predict_together(Task* task, Member* me) noexcept nogil:

@@ -11,8 +11,8 @@ Floats = NDArray[np.float32]
 
 # Below these sizes, quantising a layer's inputs takes longer than the integer product saves.
 _LEAST_INPUTS, _LEAST_OUTPUTS = 48, 32
-# With fewer non-zero inputs than this, skipping the zeros in float32 is faster.
-_LEAST_DENSITY = 0.1
+# With fewer non-zero inputs than this, skipping the zeros in float32 is as fast, or faster on AVX2.
+_LEAST_DENSITY = 0.25
 
 
 class FrozenLayer(NamedTuple):

@@ -34,8 +34,3 @@ INLINE vec fill_beyond(vec x, ptrdiff_t left, vec filler) {
     static const real lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return left >= LANES ? x : vif_greater(vset((real)left), vload(lane_numbers), x, filler);
 }
-
-/* The list of non-zero steps for the tile at `row`: its length, and then the steps. */
-INLINE int32_t *steps_of(Matrix lists, ptrdiff_t row) {
-    return (int32_t *)lists.data + row / SKIP_ROWS * lists.stride;
-}

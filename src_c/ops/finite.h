@@ -3,22 +3,22 @@
 
 #include "gather.h"
 
-/* x - x is 0 for a finite x and NaN for any other. */
+/* 0 * x is 0 for a finite x and NaN for any other. */
 INLINE vec zero_if_finite(const real *x, ptrdiff_t n) {
-    vec even = vzero(), odd = vzero();
+    vec found[4] = {vzero(), vzero(), vzero(), vzero()};
     ptrdiff_t j = 0;
-    for (; j + 2 * LANES <= n; j += 2 * LANES) {
-        even = vadd(even, vsub(vload(x + j), vload(x + j)));
-        odd = vadd(odd, vsub(vload(x + j + LANES), vload(x + j + LANES)));
+    for (; j + 4 * LANES <= n; j += 4 * LANES) {
+        UNROLL
+        for (int i = 0; i < 4; i++) found[i] = vmadd(vzero(), vload(x + j + i * LANES), found[i]);
     }
-    for (; j < n; j += LANES) {
-        vec last = load_within(x + j, n - j);
-        even = vadd(even, vsub(last, last));
-    }
-    return vadd(even, odd);
+    vec all = vadd(vadd(found[0], found[1]), vadd(found[2], found[3]));
+    for (; j < n; j += LANES) all = vmadd(vzero(), load_within(x + j, n - j), all);
+    return all;
 }
 
 static int all_finite(Matrix x, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end) {
+    if (x.stride == width) /* quicker as one long row */
+        return vsum(zero_if_finite(row_of(x, row), (row_end - row) * width)) == 0;
     vec found = vzero();
     for (; row < row_end; row++) found = vadd(found, zero_if_finite(row_of(x, row), width));
     return vsum(found) == 0;

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "epilogue.h"
-#include "zero_skip.h"
 
 typedef vec Sum;
-INLINE Sum no_sum(void) { return vzero(); }
 INLINE Sum add_product(int operand, vec a, vec b, Sum sum) {
     return (void)operand, vmadd(a, b, sum);
 }
@@ -15,13 +13,22 @@ INLINE vec value_of(int operand, Sum sum) { return (void)operand, sum; }
 /* Steps of the depth between two rounds of prefetches: one cache line of each left row. */
 #define PREFETCH_INTERVAL LINE_ELEMENTS
 
+INLINE void start_sums(int rows, int vectors, int from_biases, Matrix panel, Sums sums) {
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        const vec start = from_biases ? vload(row_of(panel, -1) + v * LANES) : vzero();
+        UNROLL
+        for (int r = 0; r < rows; r++) sums[r][v] = start;
+    }
+}
+
 /* Accumulates the whole depth, pausing now and then to prefetch a few of the lines that come next:
  * those that the epilogue writes, the next tile's left operand, and the next chunk's examples. */
-INLINE void accumulate_fetching(int kind, int vectors, int listed, const LeftOperand *left,
-                                const Block *tile, Matrix panel, const LocalEpilogue *local,
-                                Prefetcher *prefetcher, Sums sums) {
+INLINE void accumulate_fetching(int kind, int vectors, const LeftOperand *left, const Block *tile,
+                                Matrix panel, const LocalEpilogue *local, Prefetcher *prefetcher,
+                                Sums sums) {
     const int rows = TILE_ROWS(vectors);
-    const ptrdiff_t depth = listed ? *steps_of(left->nonzero_steps, tile->row) : left->depth;
+    const ptrdiff_t depth = left->depth;
     /* With little depth the epilogue's lines would come too late, so fetch the next tile's. */
     const ptrdiff_t epilogue_row = depth < 32 ? tile->row + rows : tile->row;
     const real *next_tile = (const real *)left->data + (tile->row + rows) * left->row_stride;
@@ -32,22 +39,21 @@ INLINE void accumulate_fetching(int kind, int vectors, int listed, const LeftOpe
     ROLLED
     for (int r = 0; r < rows; r++, k += early_length) {
         prefetch_for_epilogue(kind, vectors, local, epilogue_row + r, tile->vector);
-        accumulate(OPERAND_REAL, rows, vectors, listed, left, tile->row, panel, k, k + early_length,
-                   sums);
+        accumulate(OPERAND_REAL, rows, vectors, left, tile->row, panel, k, k + early_length, sums);
     }
     for (; k + PREFETCH_INTERVAL <= depth; k += PREFETCH_INTERVAL) {
         UNROLL
         for (int i = 0; i < lines; i++) fetch_at(prefetcher, i * CACHE_LINE);
         prefetcher->at = address_after(prefetcher, lines * CACHE_LINE);
-        if (kind < STEP && !listed) {
+        if (kind < STEP) {
             UNROLL
             for (int r = 0; r < rows; r++)
                 PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);
         }
-        accumulate(OPERAND_REAL, rows, vectors, listed, left, tile->row, panel, k,
-                   k + PREFETCH_INTERVAL, sums);
+        accumulate(OPERAND_REAL, rows, vectors, left, tile->row, panel, k, k + PREFETCH_INTERVAL,
+                   sums);
     }
-    accumulate(OPERAND_REAL, rows, vectors, listed, left, tile->row, panel, k, depth, sums);
+    accumulate(OPERAND_REAL, rows, vectors, left, tile->row, panel, k, depth, sums);
 }
 
 INLINE void finish_tile(int kind, int vectors, int regularised, const Epilogue *epilogue,
@@ -67,20 +73,16 @@ INLINE void finish_tile(int kind, int vectors, int regularised, const Epilogue *
 INLINE void whole_tiles(int kind, int vectors, LeftOperand left, Matrix panel,
                         const Epilogue *epilogue, Block tile, Prefetcher *prefetcher) {
     const int rows = TILE_ROWS(vectors);
-    const int may_skip = rows == SKIP_ROWS && (kind < DERIVE || kind >= STEP);
     const LocalEpilogue local = local_copy(epilogue, kind);
     if (kind >= STEP) left.row_stride = 1; /* always so, and as a constant it frees registers */
     else left.depth_stride = 1;
     for (; tile.row + rows <= tile.row_end; tile.row += rows) {
         Sums sums;
         fetch_lines(prefetcher, 12);
-        clear(rows, vectors, sums);
-        if (may_skip && left.nonzero_steps.data)
-            accumulate_fetching(kind, vectors, 1, &left, &tile, panel, &local, prefetcher, sums);
-        else if (epilogue->prefetch)
-            accumulate_fetching(kind, vectors, 0, &left, &tile, panel, &local, prefetcher, sums);
-        else
-            accumulate(OPERAND_REAL, rows, vectors, 0, &left, tile.row, panel, 0, left.depth, sums);
+        start_sums(rows, vectors, kind < DERIVE && left.has_constant, panel, sums);
+        if (epilogue->prefetch)
+            accumulate_fetching(kind, vectors, &left, &tile, panel, &local, prefetcher, sums);
+        else accumulate(OPERAND_REAL, rows, vectors, &left, tile.row, panel, 0, left.depth, sums);
         if (kind >= STEP && local.step.regularised)
             finish_tile(kind, vectors, 1, epilogue, &local, &tile, sums);
         else finish_tile(kind, vectors, 0, epilogue, &local, &tile, sums);
@@ -94,8 +96,8 @@ INLINE void edge_tile(int rows, int vectors, LeftOperand left, Matrix panel,
     if (rest->row_end - rest->row < rows) return;
     Sums sums;
     real stored[MAX_TILE_ROWS * TILE_VECTORS * LANES];
-    clear(rows, vectors, sums);
-    accumulate(OPERAND_REAL, rows, vectors, 0, &left, rest->row, panel, 0, left.depth, sums);
+    start_sums(rows, vectors, left.has_constant, panel, sums);
+    accumulate(OPERAND_REAL, rows, vectors, &left, rest->row, panel, 0, left.depth, sums);
     store_sums(OPERAND_REAL, rows, vectors, sums, stored);
     finish_block(epilogue, &(Block){rest->row, rest->row + rows, rest->vector, vectors},
                  (Matrix){stored, vectors * LANES});

@@ -14,8 +14,6 @@ typedef struct {
     ivec integers;
 } Sum;
 
-INLINE Sum no_sum(void) { return (Sum){vzero(), vzero_int32()}; }
-
 INLINE Sum add_product(int operand, vec a, vec b, Sum sum) {
     if (operand == OPERAND_INT8) sum.integers = vdot_int8(a, b, sum.integers);
     else sum.floats = vdot_bfloat16(a, b, sum.floats);
@@ -27,6 +25,14 @@ INLINE vec value_of(int operand, Sum sum) {
 }
 
 #include "tile.h"
+
+INLINE void clear(int rows, int vectors, Sums sums) {
+    UNROLL
+    for (int r = 0; r < rows; r++) {
+        UNROLL
+        for (int v = 0; v < vectors; v++) sums[r][v] = (Sum){vzero(), vzero_int32()};
+    }
+}
 
 /* The inputs were low + step * level, and the weights scale * integer. */
 INLINE vec dequantize(const Int8Layer *layer, RowRange range, ptrdiff_t column, vec sum) {
@@ -60,7 +66,7 @@ INLINE void narrow_tiles(int operand, int rows, int vectors, const Product *p, B
                 prefetch_for_epilogue(kind, vectors, &local, row, tile.vector);
         }
         clear(rows, vectors, sums);
-        accumulate(operand, rows, vectors, 0, &left, tile.row, p->panel, 0, left.depth, sums);
+        accumulate(operand, rows, vectors, &left, tile.row, p->panel, 0, left.depth, sums);
         store_sums(operand, rows, vectors, sums, stored);
         for (int r = 0; operand == OPERAND_INT8 && r < rows; r++)
             for (int v = 0; v < vectors; v++) {

@@ -47,6 +47,15 @@ INLINE vec elementwise(int function, vec z) {
     return function == EXP ? vexp(z) : function == LOG ? vlog(z) : activate(function, z);
 }
 
+INLINE void apply_to_each(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row,
+                          ptrdiff_t row_end) {
+    for (; row < row_end; row++)
+        for (ptrdiff_t j = 0; j < width; j += LANES) {
+            const vec z = load_within(row_of(from, row) + j, width - j);
+            store_within(row_of(to, row) + j, elementwise(function, z), width - j);
+        }
+}
+
 static void apply(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff_t row,
                   ptrdiff_t row_end) {
     real largest[GROUP], sum[GROUP];
@@ -54,12 +63,9 @@ static void apply(int function, Matrix from, Matrix to, ptrdiff_t width, ptrdiff
         for (; row < row_end; row += GROUP)
             softmax_group(from_row(from, row), from_row(to, row), width,
                           smaller(GROUP, row_end - row), largest, sum);
-    else
-        for (; row < row_end; row++)
-            for (ptrdiff_t j = 0; j < width; j += LANES) {
-                const vec z = load_within(row_of(from, row) + j, width - j);
-                store_within(row_of(to, row) + j, elementwise(function, z), width - j);
-            }
+    else if (function == IDENTITY) /* a copy, compiled without the choice in its loop */
+        apply_to_each(IDENTITY, from, to, width, row, row_end);
+    else apply_to_each(function, from, to, width, row, row_end);
 }
 
 /* Carries `n` gradients back, in place, through an activation that keeps no slope. */

@@ -4,7 +4,7 @@
  * The depth is the dimension that is summed over. Every sum runs over it in order, so its bits do
  * not depend on the tile that holds it.
  *
- * The file that includes this defines the accumulator: the type Sum, no_sum(),
+ * The file that includes this defines the accumulator: the type Sum,
  * add_product(operand, a, b, sum) and value_of(operand, sum).
  */
 #pragma once
@@ -14,7 +14,7 @@
 /* The sums, one row of the right operand and one broadcast must fit in the registers. Two
  * multiply-add units with a latency of four cycles need at least eight sums to stay busy. */
 #define TILE_VECTORS (REGISTERS == 32 ? 4 : 2)
-#define TILE_ROWS(vectors) ((vectors) == 1 ? 8 : SKIP_ROWS)
+#define TILE_ROWS(vectors) ((vectors) == 1 ? 8 : 6)
 #define MAX_TILE_ROWS (TILE_ROWS(1) + 1)
 
 /* Calls X(vectors, ...) for each width that a tile can have. */
@@ -25,14 +25,6 @@
 #endif
 
 typedef Sum Sums[MAX_TILE_ROWS][TILE_VECTORS];
-
-INLINE void clear(int rows, int vectors, Sums sums) {
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++) sums[r][v] = no_sum();
-    }
-}
 
 INLINE void multiply_add(int operand, int rows, int vectors, const real *a, ptrdiff_t row_stride,
                          const real *b, Sums sums) {
@@ -48,17 +40,14 @@ INLINE void multiply_add(int operand, int rows, int vectors, const real *a, ptrd
     }
 }
 
-/* Takes steps [k, k_end) of the depth or, if `listed`, of the tile's list from zero_skip.h. */
-INLINE void accumulate(int operand, int rows, int vectors, int listed, const LeftOperand *left,
-                       ptrdiff_t row, Matrix panel, ptrdiff_t k, ptrdiff_t k_end, Sums sums) {
+/* Takes steps [k, k_end) of the depth. */
+INLINE void accumulate(int operand, int rows, int vectors, const LeftOperand *left, ptrdiff_t row,
+                       Matrix panel, ptrdiff_t k, ptrdiff_t k_end, Sums sums) {
     const real *a = (const real *)left->data + row * left->row_stride;
-    const int32_t *steps = listed ? steps_of(left->nonzero_steps, row) + 1 : NULL;
     ROLLED
-    for (; k < k_end; k++) {
-        const ptrdiff_t step = listed ? steps[k] : k;
-        multiply_add(operand, rows, vectors, a + step * left->depth_stride, left->row_stride,
-                     row_of(panel, step), sums);
-    }
+    for (; k < k_end; k++)
+        multiply_add(operand, rows, vectors, a + k * left->depth_stride, left->row_stride,
+                     row_of(panel, k), sums);
 }
 
 INLINE void store_sums(int operand, int rows, int vectors, Sums sums, real *to) {

@@ -1,47 +1,8 @@
-/* The backward product dZ·Wᵀ needs W transposed. For many rows, one panel of W at a time is
- * transposed into scratch memory. For a few, dot products with W's rows cost less. */
+/* The backward product dZ·Wᵀ for a few rows, where dot products with W's rows cost less than
+ * transposing it. */
 #pragma once
 
 #include "epilogue.h"
-
-/* Each perfect shuffle moves one bit of the row number into the lane number. */
-INLINE void transpose(vec square[LANES]) {
-    UNROLL
-    for (int round = 1; round < LANES; round *= 2) {
-        vec shuffled[LANES + 1];
-        UNROLL
-        for (int i = 0; i < LANES / 2; i++) {
-            shuffled[2 * i] = vzip_low(square[i], square[i + LANES / 2]);
-            shuffled[2 * i + 1] = vzip_high(square[i], square[i + LANES / 2]);
-        }
-        UNROLL
-        for (int i = 0; i < LANES; i++) square[i] = shuffled[i];
-    }
-}
-
-INLINE void transpose_rows(Matrix from, ptrdiff_t rows, ptrdiff_t depth, Matrix to) {
-    for (ptrdiff_t k = 0; k < depth; k += LANES) {
-        vec square[LANES];
-        UNROLL
-        for (int i = 0; i < LANES; i++) square[i] = i < rows ? vload(row_of(from, i) + k) : vzero();
-        transpose(square);
-        UNROLL
-        for (int i = 0; i < LANES; i++) vstore(row_of(to, k + i), square[i]);
-    }
-}
-
-/* The operand is the transpose of `from`, which is height by depth. The panel is padded with
- * zeros, and must have room for a depth rounded up to whole vectors. */
-static void pack_transposed(Matrix from, ptrdiff_t height, ptrdiff_t depth, const Block *block,
-                            void *panel) {
-    const ptrdiff_t width = block->vectors * LANES, first = block->vector * LANES;
-    for (ptrdiff_t j = 0; j < width; j += LANES) {
-        const Matrix rows = {row_of(from, first + j), from.stride},
-                     columns = {(real *)panel + j, width};
-        if (first + j + LANES <= height) transpose_rows(rows, LANES, depth, columns);
-        else transpose_rows(rows, height - first - j, depth, columns);
-    }
-}
 
 /* Lane i of the result is the product of d with row i of `from`, or 0 from row `height` on.
  * `rows` is a constant no less than the height. */

@@ -22,15 +22,30 @@ INLINE vec vset(real x) { return OP(set1)(x); }
 INLINE vec vload(const real *from) { return OP(loadu)(from); }
 INLINE void vstore(real *to, vec x) { OP(storeu)(to, x); }
 INLINE vec vload_first(const real *from, ptrdiff_t n) { return OP(maskload)(from, first_lanes(n)); }
-INLINE void vstore_first(real *to, vec x, ptrdiff_t n) { OP(maskstore)(to, first_lanes(n), x); }
+
+/* In pieces, because a masked store takes AMD's cores a dozen cycles. */
+INLINE void vstore_first(real *to, vec x, ptrdiff_t n) {
+    const size_t bytes = (size_t)n * sizeof(real);
+    char *at = (char *)to;
+    __m128i rest = _mm256_castsi256_si128(TO_BITS(x));
+    if (bytes & 32) vstore(to, x);
+    if (bytes & 16) {
+        _mm_storeu_si128((__m128i *)at, rest);
+        rest = _mm256_extracti128_si256(TO_BITS(x), 1), at += 16;
+    }
+    if (bytes & 8) {
+        _mm_storel_epi64((__m128i *)at, rest);
+        rest = _mm_unpackhi_epi64(rest, rest), at += 8;
+    }
+    if (bytes & 4) _mm_store_ss((float *)at, _mm_castsi128_ps(rest));
+}
 
 #if REAL_BITS == 32
-#define HAS_LOAD_QUADS
-INLINE void vload_quads(const real *from, const int32_t *index, vec q[4]) {
+/* Lane i of q[k] is rows[i][k], for k < 4. */
+INLINE void quads_of(const real *const rows[LANES], vec q[4]) {
     vec two[4]; /* each has the quads of two lanes, i and i + 4 */
     UNROLL
-    for (int i = 0; i < 4; i++)
-        two[i] = _mm256_loadu2_m128(from + 2 * index[i + 4], from + 2 * index[i]);
+    for (int i = 0; i < 4; i++) two[i] = _mm256_loadu2_m128(rows[i + 4], rows[i]);
     const vec low_01 = _mm256_unpacklo_ps(two[0], two[1]),
               high_01 = _mm256_unpackhi_ps(two[0], two[1]);
     const vec low_23 = _mm256_unpacklo_ps(two[2], two[3]),
@@ -39,6 +54,26 @@ INLINE void vload_quads(const real *from, const int32_t *index, vec q[4]) {
     q[1] = _mm256_shuffle_ps(low_01, low_23, 0xee);
     q[2] = _mm256_shuffle_ps(high_01, high_23, 0x44);
     q[3] = _mm256_shuffle_ps(high_01, high_23, 0xee);
+}
+
+#define HAS_LOAD_QUADS
+INLINE void vload_quads(const real *from, const int32_t *index, vec q[4]) {
+    const real *rows[LANES];
+    UNROLL
+    for (int i = 0; i < LANES; i++) rows[i] = from + 2 * index[i];
+    quads_of(rows, q);
+}
+
+/* A third of the shuffles that vzip would take. */
+#define HAS_LOAD_TRANSPOSED
+INLINE void vload_transposed(const real *from, ptrdiff_t stride, vec square[LANES]) {
+    UNROLL
+    for (int k = 0; k < LANES; k += 4) {
+        const real *rows[LANES];
+        UNROLL
+        for (int i = 0; i < LANES; i++) rows[i] = from + i * stride + k;
+        quads_of(rows, square + k);
+    }
 }
 #endif
 

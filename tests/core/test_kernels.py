@@ -91,7 +91,7 @@ def test_every_loss_around_a_vectors_edge(dtype, loss):
     [
         ([20, 70, 19, 3], 50, 13, 1.0),
         ([200, 150, 3], 90, 40, 0.04),
-        ([333, 100, 3], 130, 59, 0.18),  # tiles skip zeros, in two slices
+        ([333, 100, 3], 130, 59, 0.18),  # zeros are skipped, in two slices
         ([60, 20, 4], 9, 1, 0.2),
         ([4, 9, 3], 2100, 1000, 1.0),  # in shards
         ([40, 9, 3], 1100, 1000, 0.03),

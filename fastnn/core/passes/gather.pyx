@@ -3,7 +3,7 @@
 from libc.stdint cimport uintptr_t
 
 from fastnn.core.inputs cimport columns_of
-from fastnn.core.kernels cimport InputView, Kernels, Prefetcher, SparseRows
+from fastnn.core.kernels cimport InputView, Kernels, Matrix, Prefetcher, SparseRows
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice
 from fastnn.core.runtime.partition cimport end_of_own, first_own, join_subteam
 from fastnn.core.runtime.team cimport Member, begin_stage
@@ -11,7 +11,7 @@ from fastnn.core.runtime.team cimport Member, begin_stage
 
 cdef enum:
     # Rows are gathered this many bytes at a time, so that they are still in the first-level cache
-    # when they are checked and masked.
+    # when they are checked.
     L1_BYTES = 16 * 1024
 
 
@@ -38,6 +38,11 @@ cdef bint gather(
         if worker.plan.sparse_input:
             kernels.gather_sparse(&inputs.view, indices, first, end, nonzeros, worker.spare_row)
             finite = not check or kernels.all_finite_sparse(nonzeros, first, end)
+        elif worker.plan.in_place:
+            layer.slices[0].inputs = rows_in_place(kernels, &inputs.view, indices.first)
+            finite = not check or kernels.all_finite(
+                layer.slices[0].inputs, inputs.view.width, first, end
+            )
         else:
             finite &= gather_slice(worker, inputs, indices, layer.slices + i, first, end, check)
         columns = inputs.view
@@ -45,6 +50,13 @@ cdef bint gather(
             columns = columns_of(kernels, &columns, layer.slices[i].first, layer.slices[i].width)
         worker.prefetcher = prefetcher_for(&columns, indices, next_first + first, next_first + end)
     return finite
+
+
+cdef inline Matrix rows_in_place(
+    const Kernels* kernels, const InputView* inputs, Py_ssize_t first
+) noexcept nogil:
+    cdef const char* row = inputs.data + first * inputs.row_bytes
+    return Matrix(<void*>row, inputs.row_bytes // kernels.element_bytes)
 
 
 cdef bint gather_slice(
@@ -59,8 +71,6 @@ cdef bint gather_slice(
         inputs.gather(indices, first, last, to.first, to.width, to.inputs, worker.spare_row)
         if check:
             finite &= kernels.all_finite(to.inputs, to.width, first, last)
-        if to.masks.data:
-            kernels.mask_nonzeros(to.inputs, to.width, first, last, to.masks)
         first = last
     return finite
 

@@ -5,8 +5,8 @@ need no barrier, and unless a network is frozen no narrow copy of W exists that 
 """
 
 from fastnn.core.kernels cimport (
-    OPERAND_BFLOAT16, OPERAND_INT8, Block, Int8Layer, Kernels, LeftOperand, Matrix, element, padded,
-    words_for,
+    OPERAND_BFLOAT16, OPERAND_INT8, Block, Int8Layer, Kernels, LeftOperand, Matrix, RightOperand,
+    element, padded, words_for,
 )
 from fastnn.core.network cimport Layer, NetworkView, packed_panel, parameters_of
 from fastnn.core.planning.workspace cimport word_stride
@@ -29,7 +29,7 @@ cdef LeftOperand narrowed_rows(
     else:
         net.narrow.rows_to_bfloat16(values, width, own.row, own.row_end, words)
     depth = words_for(net.kernels, OPERAND_INT8 if int8 else OPERAND_BFLOAT16, width)
-    return LeftOperand(words.data, words.stride, 1, depth, Matrix(NULL, 0))
+    return LeftOperand(words.data, words.stride, 1, depth, False)
 
 
 cdef Matrix narrowed_panel(
@@ -79,14 +79,15 @@ cdef void narrow_backward(
     """dZ·Wᵀ."""
     cdef const NetworkView* net = worker.net
     cdef const Layer* layer = net.layers + number
-    cdef Matrix weights = parameters_of(net, layer, 1), d_sums = worker.layers[number].d_sums
+    cdef RightOperand weights = RightOperand(parameters_of(net, layer, 1), layer.fan_in, True)
+    cdef Matrix d_sums = worker.layers[number].d_sums
     cdef LeftOperand left = narrowed_rows(worker, d_sums, layer.fan_out, rows, NULL)
     cdef Block block
     for i in range(layer.input_panels.count):
         if not own_tiles(worker, &layer.input_panels, i, rows, &block):
             continue
-        net.kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.transposed)
-        transposed = Matrix(worker.transposed, block.vectors * net.kernels.lanes)
+        net.kernels.pack(&weights, 0, layer.fan_out, &block, worker.panel)
+        transposed = Matrix(worker.panel, block.vectors * net.kernels.lanes)
         from_start = Block(0, 0, 0, block.vectors)
         panel = narrowed_panel(worker, transposed, layer.fan_out, &from_start)
         net.narrow.gemm(&left, panel, NULL, NULL, epilogue, &block, &worker.prefetcher)
@@ -104,7 +105,7 @@ cdef void narrow_update(
     x.data = element(kernels, x.data, -1)
     worker.net.narrow.columns_to_words(OPERAND_BFLOAT16, x, rows, 0, height, words)
     cdef LeftOperand left = LeftOperand(
-        words.data, 1, words.stride, words_for(kernels, OPERAND_BFLOAT16, rows), Matrix(NULL, 0)
+        words.data, 1, words.stride, words_for(kernels, OPERAND_BFLOAT16, rows), False
     )
     cdef Block block
     for i in range(layer.panels.count):

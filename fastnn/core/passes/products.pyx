@@ -8,14 +8,16 @@ dZ its `d_sums`.
 from libc.string cimport memset
 
 from fastnn.core.kernels cimport (
-    ACTIVATE, CACHE_LINE, IDENTITY, OPERAND_REAL, REDUCED_ROWS, SKIP_ROWS, Block, Kernels,
-    LeftOperand, Matrix, SparseLeftOperand, element,
+    ACTIVATE, CACHE_LINE, IDENTITY, OPERAND_REAL, REDUCED_ROWS, Block, Kernels, LeftOperand,
+    Matrix, RightOperand, SparseLeftOperand, element,
 )
 from fastnn.core.network cimport packed_panel, parameters_of
 from fastnn.core.passes.lazy_update cimport lazy_update
 from fastnn.core.passes.narrow_products cimport narrow_backward, narrow_forward, narrow_update
+from fastnn.core.passes.skipping_products cimport skip_left_zeros, skip_right_zeros
+from fastnn.core.planning.cost_model cimport ZEROS_OF_GRADIENT, ZEROS_OF_INPUTS, KernelChoice
 from fastnn.core.planning.plan cimport LayerPlan
-from fastnn.core.planning.workspace cimport LayerBuffers, Slice, step_list_stride
+from fastnn.core.planning.workspace cimport LayerBuffers, Slice
 from fastnn.core.runtime.partition cimport (
     Panels, end_of_own, first_own, join_subteam, keep_own_rows, own_block, tile_height, whole_panel
 )
@@ -26,6 +28,10 @@ cdef inline Matrix panel_of(
     const Kernels* kernels, Matrix right, const Block* block
 ) noexcept nogil:
     return Matrix(element(kernels, right.data, block.vector * kernels.lanes), right.stride)
+
+
+cdef inline Matrix after_biases(const Kernels* kernels, Matrix panel) noexcept nogil:
+    return Matrix(element(kernels, panel.data, panel.stride), panel.stride)
 
 
 cdef void inputs_times_weights(
@@ -53,22 +59,26 @@ cdef void dense_forward(
 ) noexcept nogil:
     cdef const Kernels* kernels = worker.net.kernels
     cdef const Layer* layer = worker.net.layers + number
-    cdef Matrix weights = parameters_of(worker.net, layer, x.first)
-    cdef LeftOperand left = LeftOperand(
-        element(kernels, x.inputs.data, -1), x.inputs.stride, 1, 1 + x.width, Matrix(NULL, 0)
-    )
-    cdef Block block = Block(0, rows, 0, 0)
-    if x.masks.data:
-        left.nonzero_steps = Matrix(worker.nonzero_steps, step_list_stride(left.depth))
-        if me.on_own_rows:
-            keep_own_rows(me, 1, &block)
-        kernels.list_nonzero_columns(x.masks, x.width, block.row, block.row_end, left.nonzero_steps)
+    cdef const KernelChoice* choice = &worker.plan.layers[number].kernels
+    cdef Matrix weights = parameters_of(worker.net, layer, 1 + x.first), panel
+    cdef RightOperand right = RightOperand(weights, layer.panels.vectors * kernels.lanes, False)
+    cdef LeftOperand left = LeftOperand(x.inputs.data, x.inputs.stride, 1, x.width, x.first == 0)
+    cdef Block block
+    if choice.forward_skips:
+        skip_left_zeros(worker, me, left, right, 0, rows, me.on_own_rows, epilogue)
+        return
     for i in range(layer.panels.count):
-        if own_block(me, &layer.panels, i, rows, tile_height(kernels, &layer.panels, i), &block):
+        multiple = tile_height(kernels, &layer.panels, i)
+        if not own_block(me, &layer.panels, i, rows, multiple, &block):
+            continue
+        if layer.packed.panels and layer.packed.operand == OPERAND_REAL:
+            panel = after_biases(kernels, packed_panel(worker.net, layer, &block))
+        elif choice.packs_weights:
+            kernels.pack(&right, -1, 1 + x.width, &block, worker.panel)
+            panel = after_biases(kernels, Matrix(worker.panel, block.vectors * kernels.lanes))
+        else:
             panel = panel_of(kernels, weights, &block)
-            if layer.packed.panels and layer.packed.operand == OPERAND_REAL:
-                panel = packed_panel(worker.net, layer, &block)
-            kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
+        kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
 
 
 cdef void sliced_forward(
@@ -124,15 +134,17 @@ cdef void gradient_times_weights_transposed(
     cdef const Panels* panels = &layer.input_panels
     cdef const LayerPlan* plan = worker.plan.layers + number
     cdef Matrix weights = parameters_of(worker.net, layer, 1), d_sums = worker.layers[number].d_sums
-    cdef LeftOperand left = LeftOperand(
-        d_sums.data, d_sums.stride, 1, layer.fan_out, Matrix(NULL, 0)
-    )
+    cdef LeftOperand left = LeftOperand(d_sums.data, d_sums.stride, 1, layer.fan_out, False)
+    cdef RightOperand right = RightOperand(weights, layer.fan_in, True)
     cdef Member* me = &worker.me
     cdef Block block
     epilogue.prefetch = plan.prefetch
     begin_stage(me, plan.by_rows)
     if plan.kernels.operand != OPERAND_REAL:
         narrow_backward(worker, number, rows, epilogue)
+        return
+    if plan.kernels.backward_skips:
+        skip_left_zeros(worker, me, left, right, 0, rows, me.on_own_rows, epilogue)
         return
     if me.size > 1 and me.on_own_rows and layer.fan_out < 64:
         take_back_own_rows(worker, rows, Matrix(epilogue.out, epilogue.stride))
@@ -142,8 +154,8 @@ cdef void gradient_times_weights_transposed(
         if plan.kernels.backward_by_dots:
             kernels.gemm_transposed(d_sums, weights, layer.fan_in, layer.fan_out, epilogue, &block)
         else:  # Transposed a panel at a time, so that no copy of W can go stale.
-            kernels.pack_transposed(weights, layer.fan_in, layer.fan_out, &block, worker.transposed)
-            panel = Matrix(worker.transposed, block.vectors * kernels.lanes)
+            kernels.pack(&right, 0, layer.fan_out, &block, worker.panel)
+            panel = Matrix(worker.panel, block.vectors * kernels.lanes)
             kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
 
 
@@ -198,20 +210,21 @@ cdef void dense_update(
     cdef const Layer* layer = worker.net.layers + number
     cdef Matrix d_sums = worker.layers[number].d_sums
     cdef LeftOperand left = LeftOperand(
-        element(kernels, x.inputs.data, -1), 1, x.inputs.stride, rows, Matrix(NULL, 0)
+        element(kernels, x.inputs.data, -1), 1, x.inputs.stride, rows, False
     )
     # When the inputs are split in two, only the first slice updates the bias row.
     cdef Py_ssize_t top = x.first > 0, height = 1 + x.width - top
     # Where all threads read all the weights anyway, whole rows keep their writes far apart.
     cdef bint whole_rows = worker.plan.layers[number].by_rows, has_block
-    cdef Block block = Block(0, height, 0, 0)
-    if x.masks.data:
-        left.nonzero_steps = Matrix(worker.nonzero_steps, step_list_stride(rows))
-        if whole_rows:
-            keep_own_rows(me, SKIP_ROWS, &block)
-        kernels.list_nonzero_rows(
-            x.masks, rows, top + block.row, top + block.row_end, left.nonzero_steps
-        )
+    cdef RightOperand right = RightOperand(d_sums, layer.fan_out, False)
+    cdef int skips = worker.plan.layers[number].kernels.update_skips
+    cdef Block block
+    if skips == ZEROS_OF_INPUTS:
+        skip_left_zeros(worker, me, left, right, top, height, whole_rows, epilogue)
+        return
+    if skips == ZEROS_OF_GRADIENT:
+        skip_right_zeros(worker, me, left, right, top, height, epilogue)
+        return
     for i in range(layer.panels.count):
         multiple = tile_height(kernels, &layer.panels, i)
         if whole_rows:

@@ -7,10 +7,21 @@ cdef enum:
     SPARSE_SUMS_BYTES = 40 * 1024
 
 
+cdef enum Skipped:
+    NO_ZEROS, ZEROS_OF_INPUTS, ZEROS_OF_GRADIENT
+
+
+cdef struct Densities:
+    # The fractions of a layer's X and dZ that are not zero.
+    double inputs, gradient
+
+
 cdef struct KernelChoice:
     int operand                         # of the dense products
-    bint sparse_forward, sparse_update  # run these products over the input's non-zeros alone
-    bint skips_zeros                    # or else let tiles skip where all their inputs are zero
+    bint sparse_forward, sparse_update  # run these products over lists of the input's non-zeros
+    bint forward_skips, backward_skips  # or else skip the zeros of the left operand
+    Skipped update_skips
+    bint packs_weights                  # X·W copies each panel of W before its tiles run
     bint backward_by_dots               # take dot products with W's rows, and do not transpose it
     Py_ssize_t sparse_block_rows        # rows of weights that a sparse update takes at once
 
@@ -18,7 +29,7 @@ cdef struct KernelChoice:
 cdef Py_ssize_t summed_block_rows(const Kernels* kernels, const Layer* layer) noexcept
 cdef double reading_cycles(const Kernels* kernels, const Layer* layer) noexcept
 cdef double choose_for_layer(
-    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, Densities densities,
     double listing_cycles, const OptimizerStep* step, KernelChoice* choice,
 ) noexcept
 cdef double consider_narrow(
@@ -26,6 +37,7 @@ cdef double consider_narrow(
     double cycles, KernelChoice* choice,
 ) noexcept
 cdef double choose_backward(
-    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, KernelChoice* choice
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
+    KernelChoice* choice,
 ) noexcept
 cdef double choose_lazy(const Layer* layer, double density, KernelChoice* choice) noexcept

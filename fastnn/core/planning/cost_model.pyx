@@ -1,9 +1,11 @@
-"""Chooses a layer's kernels: dense tiles, tiles that skip zeros, or the sparse kernels.
+"""Chooses a layer's kernels: dense tiles, a product that skips zeros, or the sparse kernels.
 
 Costs are rough counts of cycles per row, on a core that does two vector multiply-adds in each.
 """
 
-from fastnn.core.kernels cimport OPERAND_INT8, OPERAND_REAL, SKIP_ROWS, ceil_div, is_plain_sgd
+from fastnn.core.kernels cimport (
+    BAND, CACHE_LINE, GROUP_ROWS, OPERAND_INT8, OPERAND_REAL, ceil_div, is_plain_sgd
+)
 from fastnn.core.network cimport vectors_in
 
 
@@ -14,14 +16,20 @@ cdef double reading_cycles(const Kernels* kernels, const Layer* layer) noexcept:
 
 cdef double dense_cycles(const Layer* layer, Py_ssize_t rows) noexcept:
     """With few rows, loading the weights is the limit."""
-    return vectors_in(layer) * max(0.5, 2.1 / rows)
+    return vectors_in(layer) * max(0.54, 2.1 / rows)
 
 
-cdef double skipping_cycles(const Kernels* kernels, const Layer* layer, double density) noexcept:
-    # A tile skips a step if its six inputs are all zero. Were they independent, the exponent would
-    # be 6; in real data, neighbours are alike.
-    cdef double steps_taken = 1 - (1 - density) ** 4.5
-    return 0.55 * vectors_in(layer) * steps_taken + 3.0 * layer.fan_in / kernels.lanes
+cdef double skipping_cycles(
+    const Kernels* kernels, Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t width, double density
+) noexcept:
+    """A whole product with a result of `rows` by `width`, if it skips its left operand's zeros."""
+    cdef Py_ssize_t vectors = ceil_div(width, kernels.lanes), bands = ceil_div(depth, BAND)
+    cdef Py_ssize_t panels = ceil_div(vectors, kernels.band_vectors)
+    # A narrow panel waits for each multiply-add in turn, and a band ends in a mispredicted branch.
+    cdef double each_nonzero = max(0.5 * vectors + 0.8 * panels, 3.5 * panels)
+    cdef double each_row = depth * (density * each_nonzero + 1.3 / kernels.lanes)
+    each_row += bands * (2.0 * vectors + 24 * panels) + 2 * vectors + 40 * panels
+    return rows * each_row + 1.5 * depth * vectors * ceil_div(rows, GROUP_ROWS)
 
 
 cdef double sparse_cycles(const Layer* layer, double density) noexcept:
@@ -48,34 +56,65 @@ cdef Py_ssize_t sparse_block_rows(
 
 
 cdef double choose_for_layer(
-    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, Densities densities,
     double listing_cycles, const OptimizerStep* step, KernelChoice* choice,
 ) noexcept:
     """Choose for X·W and, unless `step` is NULL, for Xᵀ·dZ. Returns their cycles per row.
 
     `listing_cycles` is what X costs as lists of non-zeros beyond its cost as dense rows.
     """
-    cdef double tiles = dense_cycles(layer, rows), sparse = sparse_cycles(layer, density)
-    cdef double skipping = skipping_cycles(kernels, layer, density), sparse_update = sparse
-    choice.skips_zeros = rows >= 2 * SKIP_ROWS and layer.panels.vectors > 1 and skipping < tiles
-    if choice.skips_zeros:
-        tiles = skipping
+    cdef double forward = choose_dense_forward(kernels, layer, rows, densities.inputs, choice)
+    cdef double sparse = sparse_cycles(layer, densities.inputs), sparse_update = sparse
     # A single row cannot fill a tile. The sparse kernel's wider panels keep more sums in flight.
-    choice.sparse_forward = rows == 1 or sparse + listing_cycles < tiles
+    choice.sparse_forward = rows == 1 or sparse + listing_cycles < forward
+    if choice.sparse_forward:
+        forward, choice.forward_skips, choice.packs_weights = sparse, False, False
     if step == NULL:
-        choice.skips_zeros &= not choice.sparse_forward
-        return sparse if choice.sparse_forward else tiles
+        return forward
+    cdef double update = choose_dense_update(kernels, layer, rows, densities, choice)
     if not is_plain_sgd(step):
         sparse_update += vectors_in(layer) * (2.0 / rows + 0.06)
     choice.sparse_update = (
-        choice.sparse_forward and sparse_update + min(listing_cycles, 0.0) < tiles
+        choice.sparse_forward and sparse_update + min(listing_cycles, 0.0) < update
     )
-    choice.skips_zeros &= not choice.sparse_update
-    choice.sparse_block_rows = sparse_block_rows(kernels, layer, rows, density, step)
-    return (
-        (sparse if choice.sparse_forward else tiles)
-        + (sparse_update if choice.sparse_update else tiles)
+    if choice.sparse_update:
+        update, choice.update_skips = sparse_update, NO_ZEROS
+    choice.sparse_block_rows = sparse_block_rows(kernels, layer, rows, densities.inputs, step)
+    return forward + update
+
+
+cdef double choose_dense_forward(
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
+    KernelChoice* choice,
+) noexcept:
+    cdef Py_ssize_t vector_bytes = kernels.lanes * kernels.element_bytes
+    cdef double tiles = dense_cycles(layer, rows)
+    cdef double skipping = skipping_cycles(kernels, rows, layer.fan_in, layer.fan_out, density)
+    choice.forward_skips = skipping < rows * tiles
+    # A panel that has one cache line of each row of a large W falls in few of the cache's sets.
+    choice.packs_weights = (
+        not (choice.forward_skips or layer.packed.panels)
+        and kernels.tile_vectors * vector_bytes <= CACHE_LINE
+        and vectors_in(layer) * vector_bytes > 128 * 1024
+        and rows >= 24
     )
+    return min(tiles, skipping / rows)
+
+
+cdef double choose_dense_update(
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, Densities densities,
+    KernelChoice* choice,
+) noexcept:
+    cdef Py_ssize_t height = 1 + layer.fan_in, width = layer.fan_out
+    cdef double tiles = rows * dense_cycles(layer, rows)
+    cdef double of_inputs = skipping_cycles(kernels, height, rows, width, densities.inputs)
+    cdef double of_gradient = skipping_cycles(kernels, width, rows, height, densities.gradient)
+    of_gradient += 4 * vectors_in(layer)  # transposing the result
+    cdef double least = min(tiles, of_inputs, of_gradient)
+    choice.update_skips = (
+        NO_ZEROS if least == tiles else ZEROS_OF_INPUTS if least == of_inputs else ZEROS_OF_GRADIENT
+    )
+    return least / rows
 
 
 cdef double consider_narrow(
@@ -96,19 +135,26 @@ cdef double consider_narrow(
     if operand != OPERAND_INT8 and narrow > 0.9 * cycles:
         return cycles
     choice.operand = operand
-    choice.sparse_forward = choice.sparse_update = choice.skips_zeros = False
+    choice.sparse_forward = choice.sparse_update = choice.forward_skips = False
+    choice.update_skips, choice.packs_weights = NO_ZEROS, False
     return narrow
 
 
 cdef double choose_backward(
-    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, KernelChoice* choice
+    const Kernels* kernels, const Layer* layer, Py_ssize_t rows, double density,
+    KernelChoice* choice,
 ) noexcept:
-    """Choose for dZ·Wᵀ. Returns its cycles per row."""
+    """Choose for dZ·Wᵀ, given the `density` of dZ. Returns its cycles per row."""
     # Too few rows do not pay for transposing, and too few inputs leave most lanes empty.
     choice.backward_by_dots = rows <= 4 or (
         2 * layer.fan_in <= kernels.lanes and layer.panels.vectors >= 8
     )
-    return dense_cycles(layer, rows) / (1 if choice.operand == OPERAND_REAL else 2)
+    cdef double tiles = dense_cycles(layer, rows)
+    if choice.operand != OPERAND_REAL:
+        return tiles / 2
+    cdef double skipping = skipping_cycles(kernels, rows, layer.fan_out, layer.fan_in, density)
+    choice.backward_skips = not choice.backward_by_dots and skipping < rows * tiles
+    return skipping / rows if choice.backward_skips else tiles
 
 
 cdef double choose_lazy(const Layer* layer, double density, KernelChoice* choice) noexcept:

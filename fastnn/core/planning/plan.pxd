@@ -20,6 +20,7 @@ cdef struct PlanView:
     bint cooperative        # the team runs each chunk together; otherwise each thread has its own
     bint fused_update       # a batch is one chunk, so its gradient is applied without being stored
     bint sparse_input       # the inputs are gathered as lists of non-zeros, and never as dense rows
+    bint in_place           # or they are not gathered: the first product reads the caller's rows
     int depth               # how many layers run
     int threads
     Py_ssize_t chunk_rows   # rows that go through the layers at once

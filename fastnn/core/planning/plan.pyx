@@ -7,11 +7,12 @@ the shape and the data alone, never from the number of threads.
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 from fastnn.core.kernels cimport (
-    ADAM, MOMENTUM, OPERAND_BFLOAT16, OPERAND_REAL, ceil_div, is_plain_sgd, round_up, runs_bfloat16
+    ADAM, MOMENTUM, OPERAND_BFLOAT16, OPERAND_REAL, RELU, ceil_div, is_plain_sgd, round_up,
+    runs_bfloat16,
 )
 from fastnn.core.network cimport Layer, NetworkView
 from fastnn.core.planning.cost_model cimport (
-    choose_backward, choose_for_layer, choose_lazy, consider_narrow, reading_cycles,
+    Densities, choose_backward, choose_for_layer, choose_lazy, consider_narrow, reading_cycles,
     summed_block_rows,
 )
 from fastnn.core.runtime.team cimport BARRIER_CYCLES, CALL_CYCLES
@@ -47,6 +48,7 @@ cdef class Plan:
         return {
             "cooperative": plan.cooperative,
             "fused_update": plan.fused_update,
+            "in_place": plan.in_place,
             "threads": plan.threads,
             "chunk_rows": plan.chunk_rows,
             "shards": plan.shards,
@@ -74,8 +76,15 @@ cdef Plan plan_prediction(
     if plan.cooperative:
         plan.chunk_rows = even_chunk(rows, largest_chunk(plan, net), 1)
     else:
-        plan.chunk_rows = even_chunk(rows, cached_chunk(plan, net, 2 * TILE_MULTIPLE), plan.threads)
+        # Weights that are not in the core's cache are fetched again for each chunk.
+        least = TILE_MULTIPLE * (10 if weight_bytes > L2_BYTES // 2 else 2)
+        plan.chunk_rows = even_chunk(rows, cached_chunk(plan, net, least), plan.threads)
     plan.unit_rows = plan.chunk_rows
+    plan.in_place = (  # bfloat16 needs the constant before each row
+        not (plan.cooperative and plan.threads > 1 or plan.sparse_input)
+        and plan.layers[0].kernels.operand != OPERAND_BFLOAT16
+        and inputs.is_plain()
+    )
     divide_layers(plan, net, 0)
     return owner
 
@@ -132,17 +141,23 @@ cdef int choose_kernels(
         plan.sparse_input = choice.sparse_update if step else choice.sparse_forward
     plan.spare_elements = net.layers[0].fan_in if plan.sparse_input else inputs.scratch_elements
     if plan.to_inputs:
-        cycles += choose_backward(net.kernels, net.layers, rows, choice)
+        cycles += choose_backward(net.kernels, net.layers, rows, density_of(net.layers), choice)
     for number in range(1, plan.depth):
         choice = &plan.layers[number].kernels
-        cycles += choose_products(plan, net, number, rows, 1, 0, step)
+        layer = net.layers + number
+        cycles += choose_products(plan, net, number, rows, density_of(layer - 1), 0, step)
         if plan.backward:
-            cycles += choose_backward(net.kernels, net.layers + number, rows, choice)
+            cycles += choose_backward(net.kernels, layer, rows, density_of(layer), choice)
     for number in range(plan.depth):  # activations, and at the end the outputs or the loss
         cycles += (4 if number < plan.depth - 1 else 12) * net.layers[number].panels.vectors
     plan.row_cycles = cycles + (0 if is_csr and plan.sparse_input else reading)
     plan.row_cycles += inputs.extra_cycles
     return 0
+
+
+cdef inline double density_of(const Layer* layer) noexcept:
+    """The likely fraction of a layer's outputs, and of its dZ, that are not zero."""
+    return 0.5 if layer.activation == RELU else 1
 
 
 cdef double choose_products(
@@ -152,7 +167,9 @@ cdef double choose_products(
     cdef const Layer* layer = net.layers + number
     cdef KernelChoice* choice = &plan.layers[number].kernels
     cdef int operand = OPERAND_BFLOAT16 if plan.bfloat16 else layer.packed.operand
-    cdef double cycles = choose_for_layer(net.kernels, layer, rows, density, listing, step, choice)
+    cdef double cycles = choose_for_layer(
+        net.kernels, layer, rows, Densities(density, density_of(layer)), listing, step, choice
+    )
     return consider_narrow(net.kernels, layer, operand, rows, plan.training, cycles, choice)
 
 
@@ -191,7 +208,8 @@ cdef Py_ssize_t cached_chunk(
     const PlanView* plan, const NetworkView* net, Py_ssize_t least
 ) noexcept:
     """The rows of a chunk that one thread runs alone, and that should stay in its cache."""
-    return min(largest_chunk(plan, net), max(least, L2_BYTES // 3 // row_bytes(plan, net)))
+    cdef Py_ssize_t room = L2_BYTES // (3 if plan.training else 6)
+    return min(largest_chunk(plan, net), max(least, room // row_bytes(plan, net)))
 
 
 cdef bint is_small(const NetworkView* net, const Layer* layer, Py_ssize_t rows) noexcept:
@@ -250,7 +268,7 @@ cdef double plan_cooperation(
         and first.kernels.operand == OPERAND_REAL
         and not (first.kernels.sparse_forward or inputs.view.starts or inputs.computed)
     ):
-        middle = inputs.sparsity().middle if first.kernels.skips_zeros else width // 2
+        middle = inputs.sparsity().middle if first.kernels.forward_skips else width // 2
         first.first_slice = min(max(middle, width // 4), width - width // 4)
     for number in range(plan.depth):
         barriers += 0 if is_small(net, net.layers + number, plan.chunk_rows) else 2

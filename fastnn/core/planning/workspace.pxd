@@ -12,7 +12,6 @@ cdef struct Slice:
     # constant: 1 in the first slice, which multiplies the biases, and 0 in a second.
     Py_ssize_t first, width
     Matrix inputs  # the outputs of the layer below, after any dropout
-    Matrix masks   # a bit for each non-zero input, if tiles skip zeros
     Matrix sums    # where this slice's product with the weights goes
 
 
@@ -43,11 +42,12 @@ cdef struct Worker:
     LayerBuffers* layers
     double* losses         # per row
     Matrix d_inputs        # the gradient at the first layer's inputs, if the plan asks for it
-    char* transposed       # from here on, this thread's own: a panel of Wᵀ
+    char* panel            # from here on, this thread's own: a packed panel of W or Wᵀ
     char* sparse_sums      # with `cursors`, the scratch of a sparse update
     int32_t* cursors
     char* spare_row        # for gathering: a row that is converted, but not yet in its place
-    void* nonzero_steps    # for tiles that skip zeros
+    void* masks            # with `bands`, the scratch of a product that skips zeros
+    void* bands
     void* left_words       # in bfloat16 or int8: the left operand,
     void* right_words      # a panel of the right one,
     RowRange* ranges       # and what each row's integers stand for
@@ -66,12 +66,6 @@ cdef inline Worker worker_for(const Worker* workers, const Member* me) noexcept 
     cdef Worker worker = workers[me.rank]
     worker.me = me[0] if worker.plan.cooperative else team_of_one()
     return worker
-
-
-cdef inline Py_ssize_t step_list_stride(Py_ssize_t depth) noexcept nogil:
-    """Room for one tile's list of non-zero steps: its length, the steps, and 32 more, because they
-    are written a whole word of the masks at a time."""
-    return 1 + depth + 32
 
 
 cdef inline Py_ssize_t word_stride(const NetworkView* net, Py_ssize_t width) noexcept nogil:

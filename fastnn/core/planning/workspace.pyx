@@ -2,14 +2,15 @@
 threads can predict with it at once."""
 
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
-from libc.stdint cimport uintptr_t
+from libc.stdint cimport uint64_t, uintptr_t
 from libc.string cimport memset
 
 from fastnn.core.kernels cimport (
-    CACHE_LINE, OPERAND_REAL, SKIP_ROWS, ceil_div, keeps_slope, padded, round_up, sparse_capacity
+    BAND, CACHE_LINE, GROUP_ROWS, OPERAND_REAL, Kernels, ceil_div, keeps_slope, padded, round_up,
+    sparse_capacity,
 )
 from fastnn.core.network cimport POISONED_GAP, Layer, aligned_bytes, poison
-from fastnn.core.planning.cost_model cimport SPARSE_SUMS_BYTES
+from fastnn.core.planning.cost_model cimport SPARSE_SUMS_BYTES, KernelChoice
 
 
 cdef enum:
@@ -58,11 +59,6 @@ cdef SparseRows take_sparse_rows(
     return lists
 
 
-cdef Matrix take_masks(Arena* arena, Py_ssize_t rows, Py_ssize_t width) noexcept:
-    cdef Py_ssize_t stride = round_up(rows, 16)
-    return Matrix(take(arena, (2 + width // 32) * stride * sizeof(int32_t)), stride)
-
-
 cdef LayerBuffers take_layer(
     Arena* arena, const NetworkView* net, const PlanView* plan, int number, Matrix inputs
 ) noexcept:
@@ -81,8 +77,6 @@ cdef LayerBuffers take_layer(
         columns.inputs = inputs
         if inputs.stride == 0 and not only_sparse:
             columns.inputs = take_rows(arena, net, rows, columns.width, i == 0)
-        if plan.layers[number].kernels.skips_zeros:
-            columns.masks = take_masks(arena, rows, columns.width)
         columns.sums = take_rows(arena, net, rows, layer.fan_out)
     buffers.outputs = buffers.slices[0].sums
     if only_sparse or plan.layers[number].kernels.sparse_forward:
@@ -111,20 +105,33 @@ cdef void take_chunk(Arena* arena, Worker* worker, bint dropout) noexcept:
             worker.layers[number] = buffers
 
 
-cdef Py_ssize_t transposed_elements(const NetworkView* net, const PlanView* plan) noexcept:
-    cdef Py_ssize_t vectors = 0
-    for number in range(not plan.to_inputs, plan.depth if plan.backward else 0):
-        widest_panel = net.layers[number].input_panels.width + 1
-        vectors = max(vectors, net.layers[number].stride * widest_panel)
-    return vectors * net.kernels.lanes
+cdef Py_ssize_t panel_elements(const NetworkView* net, const PlanView* plan) noexcept:
+    cdef Py_ssize_t depth = 0
+    for number in range(plan.depth):
+        if plan.layers[number].kernels.packs_weights:
+            depth = max(depth, 1 + net.layers[number].fan_in)
+        if plan.backward and (number > 0 or plan.to_inputs):
+            depth = max(depth, net.layers[number].stride)
+    return depth * net.kernels.tile_vectors * net.kernels.lanes
 
 
-cdef Py_ssize_t step_list_bytes(const NetworkView* net, const PlanView* plan) noexcept:
-    cdef Py_ssize_t rows = plan.chunk_rows, columns = 1 + net.layers[0].fan_in
-    return plan.layers[0].kernels.skips_zeros * sizeof(int32_t) * max(
-        ceil_div(rows, SKIP_ROWS) * step_list_stride(columns),
-        ceil_div(columns, SKIP_ROWS) * step_list_stride(rows) * plan.training,
-    )
+cdef void take_bands(Arena* arena, Worker* worker) noexcept:
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const KernelChoice* choice
+    cdef Py_ssize_t rows = worker.plan.chunk_rows, widest = 0
+    for number in range(worker.plan.depth):
+        choice = &worker.plan.layers[number].kernels
+        if choice.forward_skips or choice.backward_skips or choice.update_skips:
+            layer = worker.net.layers + number
+            widest = max(widest, 1 + layer.fan_in, worker.plan.backward * layer.fan_out)
+    if widest == 0:
+        return
+    cdef Py_ssize_t masks = rows * ceil_div(widest, BAND), result_rows = rows
+    if worker.plan.training:  # Xᵀ·dZ has the rows for its depth
+        masks, result_rows = max(masks, widest * ceil_div(rows, BAND)), max(rows, widest)
+    cdef Py_ssize_t row_bytes = kernels.band_vectors * kernels.lanes * kernels.element_bytes
+    worker.masks = take(arena, masks * sizeof(uint64_t))
+    worker.bands = take(arena, (2 * BAND + min(result_rows, GROUP_ROWS)) * row_bytes)
 
 
 cdef void take_words(Arena* arena, Worker* worker) noexcept:
@@ -170,11 +177,11 @@ cdef Worker* take_workers(
     for rank in range(plan.threads):
         if rank == 0 or not plan.cooperative:
             take_chunk(arena, &worker, dropout)
-        worker.transposed = <char*>take(arena, transposed_elements(net, plan) * size)
+        worker.panel = <char*>take(arena, panel_elements(net, plan) * size)
         worker.sparse_sums = <char*>take(arena, SPARSE_SUMS_BYTES * plan.training)
-        worker.nonzero_steps = take(arena, step_list_bytes(net, plan))
         worker.cursors = <int32_t*>take(arena, plan.chunk_rows * sizeof(int32_t))
         worker.spare_row = <char*>take(arena, plan.spare_elements * size)
+        take_bands(arena, &worker)
         take_words(arena, &worker)
         if plan.lazy:
             worker.transposer = take_transposer(arena, net, plan)

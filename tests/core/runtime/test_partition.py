@@ -18,9 +18,10 @@ CASES = {
     "sparse": (([400, 100, 4], 120, 10, 0.02), {"sparse_forward"}),
     "sparse, several panels": (([400, 300, 4], 120, 10, 0.02), {"sparse_forward"}),
     "sliced": (([333, 100, 4], 120, 50, 1.0), {"first_slice"}),
-    "tiles skip": (([150, 140, 4], 120, 50, 0.2), {"skips_zeros", "by_rows"}),
-    "tiles skip, by columns": (([400, 300, 4], 120, 50, 0.1), {"skips_zeros"}),
-    "tiles skip, sliced": (([333, 40, 4], 120, 50, 0.2), {"skips_zeros", "first_slice", "by_rows"}),
+    "skips": (([150, 140, 4], 120, 50, 0.2), {"forward_skips", "by_rows"}),
+    "skips, by columns": (([400, 300, 4], 120, 50, 0.1), {"forward_skips"}),
+    "skips, sliced": (([333, 40, 4], 120, 50, 0.2), {"forward_skips", "first_slice", "by_rows"}),
+    "transposed update": (([200, 200, 3], 300, 290, 1.0), {"by_rows"}),
     "shards": (([4, 20, 9, 3], 3100, 3000, 1.0), {"shards", "stored_gradient", "by_rows"}),
     "chunks": (([300, 400, 3], 1300, 1200, 1.0), {"stored_gradient"}),
     "large weights": (([600, 530, 70, 3], 130, 60, 1.0), set()),
@@ -39,7 +40,7 @@ def choices(case, as_input=np.asarray):
     plan = trainer.plan.describe()
     first, second = (layer | layer["kernels"] for layer in plan["layers"][:2])
     made = {
-        name: first[name] for name in ("by_rows", "first_slice", "skips_zeros", "sparse_forward")
+        name: first[name] for name in ("by_rows", "first_slice", "forward_skips", "sparse_forward")
     }
     made["backward_by_dots"] = second["backward_by_dots"]
     made |= {"shards": plan["shards"] > 1, "stored_gradient": not plan["fused_update"]}
@@ -79,8 +80,9 @@ def results(case, n_threads, optimizer, as_input=np.asarray, activation="relu", 
             "label_smoothing": 0.1,
             "activation": "silu",
         },
+        {"optimizer": fastnn.SGD(0.01, 0.9), "l2": 0.1},
     ],
-    ids=["sgd", "adam"],
+    ids=["sgd", "adam", "momentum"],
 )
 def test_same_bits_on_any_number_of_threads(case, settings):
     alone = results(case, 1, **settings)
