@@ -122,28 +122,21 @@ INLINE vec vzip_high(vec a, vec b) {
 
 INLINE unsigned vnonzero(vec x) { return (unsigned)OP(movemask)(OP(cmp)(x, vzero(), _CMP_NEQ_UQ)); }
 
-INLINE __m128i lanes_of(unsigned bits) {
-    return _mm_loadu_si128((const __m128i *)set_bits[bits & 15]);
+INLINE __m256i lanes_of(unsigned bits) {
+    return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&set_bits[bits]));
 }
 
 INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
-    _mm_storeu_si128((__m128i *)to, _mm_add_epi32(lanes_of(bits), _mm_set1_epi32(first)));
-#if REAL_BITS == 32
-    to += count_of_bits[bits & 15];
-    _mm_storeu_si128((__m128i *)to, _mm_add_epi32(lanes_of(bits >> 4), _mm_set1_epi32(first + 4)));
-#endif
+    const __m256i numbers = _mm256_add_epi32(lanes_of(bits), _mm256_set1_epi32(first));
+    if (LANES == 8) _mm256_storeu_si256((__m256i *)to, numbers);
+    else _mm_storeu_si128((__m128i *)to, _mm256_castsi256_si128(numbers));
     return _mm_popcnt_u32(bits);
 }
 
 INLINE void vcompress(unsigned bits, vec x, real *to) {
-#if REAL_BITS == 32
-    _mm_storeu_ps(to, _mm_permutevar_ps(_mm256_castps256_ps128(x), lanes_of(bits)));
-    to += count_of_bits[bits & 15];
-    _mm_storeu_ps(to, _mm_permutevar_ps(_mm256_extractf128_ps(x, 1), lanes_of(bits >> 4)));
-#else
-    /* Lane k is the pair of 32-bit words 2k and 2k + 1. */
-    __m256i even = _mm256_slli_epi64(_mm256_cvtepi32_epi64(lanes_of(bits)), 1);
-    __m256i odd = _mm256_slli_epi64(_mm256_add_epi64(even, _mm256_set1_epi64x(1)), 32);
-    vstore(to, FROM_BITS(_mm256_permutevar8x32_epi32(TO_BITS(x), _mm256_or_si256(even, odd))));
-#endif
+    /* A double is a pair of 32-bit words, so each of its bits is doubled. */
+    static const uint8_t doubled[16] = {0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f,
+                                        0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc, 0xff};
+    const __m256i words = lanes_of(LANES == 8 ? bits : doubled[bits]);
+    vstore(to, FROM_BITS(_mm256_permutevar8x32_epi32(TO_BITS(x), words)));
 }

@@ -64,12 +64,12 @@ INLINE unsigned vnonzero(vec x) {
 }
 
 INLINE int vlist(unsigned bits, int32_t first, int32_t *to) {
-    for (int i = 0; i < LANES; i++) to[i] = first + set_bits[bits][i];
-    return count_of_bits[bits];
+    for (int i = 0; i < LANES; i++) to[i] = first + (uint8_t)(set_bits[bits] >> 8 * i);
+    return vaddv_u8(vcnt_u8(vcreate_u8(bits)));
 }
 
 INLINE void vcompress(unsigned bits, vec x, real *to) {
     real lanes[LANES];
     vstore(lanes, x);
-    for (int i = 0; i < LANES; i++) to[i] = lanes[set_bits[bits][i]];
+    for (int i = 0; i < LANES; i++) to[i] = lanes[(uint8_t)(set_bits[bits] >> 8 * i)];
 }
