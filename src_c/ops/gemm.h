@@ -107,8 +107,9 @@ INLINE void edge_tile(int rows, int vectors, LeftOperand left, Matrix panel,
 INLINE void edge_tiles(int vectors, const LeftOperand *left, Matrix panel, const Epilogue *epilogue,
                        Block rest) {
     if (vectors == 1) edge_tile(MAX_TILE_ROWS, vectors, *left, panel, epilogue, &rest);
-    edge_tile(5, vectors, *left, panel, epilogue, &rest);
-    edge_tile(4, vectors, *left, panel, epilogue, &rest);
+    if (vectors == 1 || rest.row_end - rest.row == 5)
+        edge_tile(5, vectors, *left, panel, epilogue, &rest);
+    while (rest.row_end - rest.row >= 4) edge_tile(4, vectors, *left, panel, epilogue, &rest);
     edge_tile(3, vectors, *left, panel, epilogue, &rest);
     edge_tile(2, vectors, *left, panel, epilogue, &rest);
     edge_tile(1, vectors, *left, panel, epilogue, &rest);
@@ -142,12 +143,12 @@ static void gemm(TILE_PARAMETERS, Prefetcher *prefetcher) {
     const ptrdiff_t rows = block->row_end - block->row;
     Block rest = *block;
     rest.row = block->row_end - (block->vectors == 1 ? rows % TILE_ROWS(1) : rows % TILE_ROWS(2));
-    /* The bias row often leaves a narrow update with one row over, which alone would take as long
-     * as a whole tile, so the last tile takes it along. Not with an L2 penalty, whose sum would
-     * then depend on how threads divide the rows. */
-    if (epilogue->kind >= STEP && !epilogue->squares && block->vectors == 1 &&
-        rest.row + 1 == rest.row_end && rows > 1)
-        rest.row -= TILE_ROWS(1);
+    /* A tile of few sums waits for each multiply-add, so the last whole tile shares its rows with
+     * it. Not with an L2 penalty, whose sum would then depend on how threads divide the rows. */
+    const ptrdiff_t over = rest.row_end - rest.row;
+    if (over > 0 && over < rows && over <= (block->vectors == 2 ? 2 : 1) &&
+        !(epilogue->kind >= STEP && epilogue->squares))
+        rest.row -= TILE_ROWS(block->vectors);
     if (rest.row > block->row)
         whole[epilogue->kind][block->vectors - 1](
             left, panel, epilogue, &(Block){block->row, rest.row, block->vector, block->vectors},
