@@ -10,7 +10,7 @@ EXTRAS := sklearn plot onnx excel
 CYTHON := $(shell find fastnn -name '*.pyx' -o -name '*.pxd')
 C_FILES := $(shell find src_c -name '*.[ch]')
 COMPILED := setup.py $(CYTHON) $(C_FILES)
-CHECKS := $(addprefix check-,installs oldest wheel-settings old-cpu arm windows no-openmp clang sanitizers)
+CHECKS := $(addprefix check-,torch installs oldest wheel-settings old-cpu arm windows no-openmp clang sanitizers)
 
 .PHONY: demo test lint bench bench-wheel wheel check $(CHECKS) clean
 .NOTPARALLEL:
@@ -45,9 +45,10 @@ check: $(CHECKS)
 
 check-installs check-wheel-settings: dist/.repaired
 check-oldest check-wheel-settings check-windows: $(VENV)/group-check $(VENV)/group-build
-check-windows: $(VENV)/built
+check-windows check-torch: $(VENV)/built
+check-torch: $(VENV)/peers
 check-old-cpu: build/wheel/lib
-check-old-cpu check-arm check-no-openmp check-clang check-sanitizers: $(TESTABLE)
+check-old-cpu check-arm check-no-openmp check-clang check-sanitizers check-torch: $(TESTABLE)
 $(CHECKS): check-%:
 	$(ACTIVATE) .ci/checks/$* $(ARGS)
 
