@@ -24,6 +24,12 @@ cdef struct FeatureView:
     double unit, period       # of a cycle; 0 for none
 
 
+cdef struct Values:
+    # One column's.
+    const double* data
+    Py_ssize_t stride
+
+
 cdef class Layout:
     cdef FeatureView* features
     cdef readonly Py_ssize_t count, rows, width
@@ -34,7 +40,11 @@ cdef class Layout:
     cdef Vector* address_of_embedding(self, cnp.ndarray embedding) except NULL
 
 
-cdef float position_of(const FeatureView* feature, double value) noexcept nogil
+cdef Values values_in(cnp.ndarray column, Py_ssize_t rows) except *
+cdef void locate_rows(
+    const FeatureView* feature, Values values, Py_ssize_t first, Py_ssize_t end, float* positions,
+    Py_ssize_t stride,
+) noexcept nogil
 
 
 cdef inline Vector zeros() noexcept nogil:

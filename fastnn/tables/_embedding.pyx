@@ -57,14 +57,16 @@ cdef class Layout:
         """An embedding. Interpolation reads the row after a position's, so it has one to spare."""
         return np.zeros((self.rows + 1, WIDTH), np.float32)
 
-    def locate(self, Py_ssize_t column, const double[:] values, float[:, ::1] positions):
-        """Write the positions of a column's values, for each feature that reads it."""
-        if positions.shape[0] != values.shape[0] or positions.shape[1] != self.count:
-            raise ValueError("the positions need a row per value and a column per feature")
+    def locate(self, cnp.ndarray column not None):
+        """The positions of one column's values, for a layout of its features alone."""
+        cdef Py_ssize_t rows = len(column)
+        cdef Values values = values_in(column, rows)
+        cdef cnp.ndarray positions = np.empty((rows, self.count), np.float32)
+        cdef float* data = <float*>positions.data
         with nogil:
             for i in range(self.count):
-                if self.features[i].column == column:
-                    locate_column(self.features + i, values, &positions[0, i], self.count)
+                locate_rows(self.features + i, values, 0, rows, data + i, self.count)
+        return positions
 
     def embed(self, cnp.ndarray embedding not None, cnp.ndarray positions not None):
         """A network's inputs, for each row of positions that the layout has located."""
@@ -91,24 +93,29 @@ cdef float* address_of(cnp.ndarray array, Py_ssize_t rows, Py_ssize_t width) exc
     return <float*>array.data
 
 
-cdef float position_of(const FeatureView* feature, double value) noexcept nogil:
-    cdef float position
-    locate_group(feature, &value, 1, &position, 1)
-    return position
+cdef Values values_in(cnp.ndarray column, Py_ssize_t rows) except *:
+    if not (
+        cnp.PyArray_TYPE(column) == cnp.NPY_DOUBLE and cnp.PyArray_ISBEHAVED_RO(column)
+        and column.ndim == 1 and column.shape[0] == rows
+    ):
+        raise ValueError(f"expected a vector of {rows} float64 values")
+    return Values(<double*>column.data, column.strides[0] // <Py_ssize_t>sizeof(double))
 
 
-cdef void locate_column(
-    const FeatureView* feature, const double[:] values, float* positions, Py_ssize_t stride
+cdef void locate_rows(
+    const FeatureView* feature, Values values, Py_ssize_t first, Py_ssize_t end, float* positions,
+    Py_ssize_t stride,
 ) noexcept nogil:
+    """`positions` starts at row `first`."""
     cdef double group[GROUP]
-    cdef Py_ssize_t row = 0
-    while row + GROUP <= values.shape[0]:
+    while first + GROUP <= end:
         for i in range(GROUP):
-            group[i] = values[row + i]
-        locate_group(feature, group, GROUP, positions + row * stride, stride)
-        row += GROUP
-    for row in range(row, values.shape[0]):
-        positions[row * stride] = position_of(feature, values[row])
+            group[i] = values.data[(first + i) * values.stride]
+        locate_group(feature, group, GROUP, positions, stride)
+        first, positions = first + GROUP, positions + GROUP * stride
+    for row in range(first, end):
+        group[0] = values.data[row * values.stride]
+        locate_group(feature, group, 1, positions + (row - first) * stride, stride)
 
 
 cdef inline void locate_group(

@@ -58,20 +58,22 @@ class Encoding:
             yield feature, slice(first, first + feature.rows)
             first += feature.rows
 
-    def positions(self, table: Table, decimal_comma: bool = False) -> NDArray[np.float32]:
-        """For each row and feature, the row of the embedding, with a fraction between two knots."""
+    def values(self, table: Table, decimal_comma: bool = False) -> list[NDArray[np.float64]]:
+        """Those of each of `columns`."""
         places = table.places([column.name for column in self.columns], self.names)
-        positions = np.empty((table.rows, len(self.features)), np.float32)
-        for number, (column, place) in enumerate(zip(self.columns, places, strict=True)):
-            values = column.values(table.cells(place), decimal_comma)
-            self.layout.locate(number, values, positions)
-        return positions
+        return [
+            column.values(table.cells(place), decimal_comma)
+            for column, place in zip(self.columns, places, strict=True)
+        ]
 
 
 def learn_encoding(
     table: Table, n_knots: int, width: int, keep: Collection[str] = ()
 ) -> tuple[Encoding, NDArray[np.float32]]:
-    """The encoding of these training rows, and their positions."""
+    """The encoding of these training rows, and their positions.
+
+    A position is a row of the feature's embedding, with a fraction between two knots.
+    """
     ColumnFinder(table.names).find_all(list(keep), "keep names columns that the table lacks:")
     columns: list[Column] = []
     features: list[Feature] = []
@@ -92,8 +94,7 @@ def learn_encoding(
         except Useless as reason:
             left_out[name] = str(reason)
             continue
-        positions.append(np.empty((table.rows, len(own)), np.float32))
-        Layout(own).locate(len(columns), values, positions[-1])
+        positions.append(Layout(own).locate(values))
         columns.append(column)
         features += own
     if not columns:

@@ -131,15 +131,15 @@ class TableModel:
             except (KeyError, ValueError, OverflowError):
                 pass  # it holds whole columns, or the general path will say what is wrong
         row = _as_one_row(X)
-        outputs = self._ensemble.run(self._positions(X if row is None else [row]), function)
+        outputs = self._ensemble.run_columns(self._values(X if row is None else [row]), function)
         return outputs if row is None else outputs[0]
 
-    def _positions(self, X: Any) -> NDArray[np.float32]:
+    def _values(self, X: Any) -> list[NDArray[np.float64]]:
         day_first, mark = self.notes.get("day_first"), self.notes.get("decimal_mark")
         if not isinstance(X, str | os.PathLike):
             table = as_table(X)
             try:
-                return self._encoding.positions(table, mark == ",")
+                return self._encoding.values(table, mark == ",")
             except CellError:  # it may be text such as "1,5" or "NA", which files hold too
                 if not table.is_named:
                     raise
@@ -153,7 +153,7 @@ class TableModel:
             targets=self.target_names,
             unnamed=self._encoding.names if are_places(self._encoding.names) else (),
         )
-        return self._encoding.positions(as_table(frame))
+        return self._encoding.values(as_table(frame))
 
     def freeze(self, precision: str = "float32") -> "TableModel":
         """A copy whose members cannot change, with their weights in float32 or bfloat16."""

@@ -4,6 +4,9 @@ from datetime import datetime, time, timedelta
 
 import numpy as np
 
+from fastnn.tables._embedding import Layout
+from fastnn.tables.cells import as_table
+
 
 def shop(rows=300):
     """Its columns as lists, and a value to predict."""
@@ -28,3 +31,8 @@ def rows_of(columns):
 
 def grades(values):
     return np.array(["low", "middle", "high"])[np.digitize(values, [3, 7])]
+
+
+def positions(encoding, X):
+    values = encoding.values(as_table(X))
+    return np.hstack([Layout([f]).locate(values[f.column]) for f in encoding.features])

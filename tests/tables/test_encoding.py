@@ -9,15 +9,11 @@ import pytest
 from fastnn.tables.cells import as_table
 from fastnn.tables.columns import Column
 from fastnn.tables.encoding import learn_encoding
-from tests.tables.shop import rows_of, shop
+from tests.tables.shop import positions, rows_of, shop
 
 
 def learn(X, knots=128, **options):
     return learn_encoding(as_table(X), knots, 4, **options)
-
-
-def positions(encoding, X):
-    return encoding.positions(as_table(X))
 
 
 @pytest.mark.parametrize("knots", [2, 3, 7, 8, 9, 128])

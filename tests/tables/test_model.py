@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from fastnn.tables import fit
-from fastnn.tables.cells import as_table
-from tests.tables.shop import grades, rows_of, shop
+from tests.tables.shop import grades, positions, rows_of, shop
 
 X, Y = shop()
 ROWS = rows_of(X)
@@ -28,11 +27,11 @@ def test_a_model_describes_its_columns(regression):
 
 def test_probabilities_come_from_the_members_mean_logits(classifier):
     encoding, logits = classifier._encoding, []
-    positions = encoding.positions(as_table(X))
+    located = positions(encoding, X)
     for member, embedding in zip(classifier.members, classifier._embeddings, strict=True):
         inputs = [
             np.interp(at, np.arange(feature.rows), embedding[rows, j])
-            for (feature, rows), at in zip(encoding.spans(), positions.T, strict=True)
+            for (feature, rows), at in zip(encoding.spans(), located.T, strict=True)
             for j in range(feature.width)
         ]
         logits.append(member.logits(np.transpose(inputs)))
