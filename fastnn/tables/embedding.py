@@ -11,6 +11,8 @@ _Floats = NDArray[np.float64]
 _RARE = 0.01
 # How fast a knot moves on its own, and how fast the rises between knots change.
 _KNOT_RATE, _RISE_RATE = 0.02, 1.0
+# The least and the most by which a rise's own height multiplies its rate.
+_FLATTEST, _STEEPEST = 0.1, 30
 # The sizes of a category's first vector and of a number's first waves, and the waves' frequency.
 _CATEGORY_SIZE, _WAVE_SIZE, _WAVE_FREQUENCY = 0.1, 0.25, 1.5
 
@@ -18,7 +20,7 @@ _CATEGORY_SIZE, _WAVE_SIZE, _WAVE_FREQUENCY = 0.1, 0.25, 1.5
 class EmbeddingPrior:
     """What the training rows' positions say of each row of an embedding, whatever the targets.
 
-    `row_rates` has four columns for `EmbeddingTrainer`:
+    `row_rates` has four columns for `EmbeddedInputs`:
 
     - alone: the factor on the row's own gradient;
     - below: the fraction of the numbers that lie at this knot or below it;
@@ -37,6 +39,10 @@ class EmbeddingPrior:
             self.row_rates[rows, 0] = 1 / np.sqrt(self._shares[rows] + _RARE)
             if feature.knots is not None:
                 self._rate_curve(feature.knots, slice(rows.start, rows.stop - 1))
+        # The rows from which a curve rises to its next knot, and the curve of each.
+        self._rises = np.flatnonzero(self.row_rates[:, 2])
+        owners = np.repeat(np.arange(layout.count), [f.rows for f in encoding.features])
+        self._curves = owners[self._rises]
 
     def _rate_curve(self, knots: _Floats, rows: slice) -> None:
         shares = self._shares[rows] / self._shares[rows].sum()
@@ -44,7 +50,23 @@ class EmbeddingPrior:
         self._scaled[rows] = _robustly_scaled(knots, shares)
         rates[:, 0] *= _KNOT_RATE
         rates[:, 1], rates[:, 3] = below, self._scaled[rows]
-        rates[:, 2] = _RISE_RATE / np.sqrt(len(knots) * (below * (1 - below) + 0.003))
+        rates[:-1, 2] = _RISE_RATE / np.sqrt(len(knots) * (below * (1 - below) + 0.003))[:-1]
+
+    def sharpened(self, embedding: NDArray[np.float32]) -> NDArray[np.float32]:
+        """`row_rates`, with each curve's shared out among its rises by their heights so far.
+
+        Where the target has a threshold, the curve then grows a step, and stays calm elsewhere.
+        """
+
+        def relative(values: _Floats) -> _Floats:
+            totals, counts = np.bincount(self._curves, values), np.bincount(self._curves)
+            return np.asarray(values * counts[self._curves] / totals[self._curves])
+
+        rises = embedding[self._rises + 1].astype(np.float64) - embedding[self._rises]
+        heights = relative(np.sqrt(np.einsum("ri,ri->r", rises, rises)) + 1e-30)
+        row_rates = self.row_rates.copy()
+        row_rates[self._rises, 2] *= relative(heights.clip(_FLATTEST, _STEEPEST))
+        return row_rates
 
     def draw(self, random: "np.random.Generator") -> NDArray[np.float32]:
         """A number starts as its scaled value and some random waves, and a category near zero."""

@@ -51,11 +51,12 @@ class Member:
         first[:] = random.standard_normal(first.shape) * 0.5 / math.sqrt(layout.count)
         self._live_embedding = prior.draw(random)
         self._scales = np.full(layout.count, _FIRST_SCALE, np.float32)
+        self._row_rates = prior.row_rates.copy()
         inputs = EmbeddedInputs(
             layout,
             self._live_embedding,
             self._scales,
-            prior.row_rates,
+            self._row_rates,
             positions,
             settings.batch_size,
         )
@@ -92,6 +93,7 @@ class Member:
                 loss += steps * self._trainer.run(self._next_rows(steps), rates)[0]
                 self._steps += steps
             self._average()
+        self._row_rates[:] = self._prior.sharpened(self._live_embedding)
         return loss / (end - start), self._predictor.run(self._held_out)
 
     def _next_rows(self, steps: int) -> NDArray[np.int64]:

@@ -52,3 +52,13 @@ def test_a_step_descends_along_rows_rises_and_slope(width):
     assert np.abs(expected - before).max() > 1e-3
     np.testing.assert_allclose(embedding, expected, atol=1e-5)
     np.testing.assert_allclose(scales, expected_scales, atol=1e-5)
+
+
+def test_a_steep_rise_takes_most_of_its_own_curves_rate():
+    x = np.arange(22) % 11
+    encoding, positions = learn_encoding(as_table({"a": x, "b": x, "c": list("ab" * 11)}), 16, 4)
+    prior, embedding = EmbeddingPrior(encoding, positions), encoding.layout.zeros()
+    embedding[4:11, 1] = 1
+    expected = prior.row_rates.copy()
+    expected[:10, 2] *= np.where(x[:10] == 3, 10, 0.1) / 1.09
+    np.testing.assert_allclose(prior.sharpened(embedding), expected, rtol=1e-5)
