@@ -1,4 +1,4 @@
-"""The recipe: every setting of a fit, from the effort and the number of rows."""
+"""The recipe: every setting of a fit, from the effort and the numbers of rows and outputs."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ DEFAULT_EFFORT = 3
 _MANY_ROWS = 15_000
 # Fewer rows than this are better served by more and narrower members, at the same cost.
 _FEW_ROWS = 2000
+# Layers that are enough for up to so many rows and outputs. More of either need more units.
+_NARROW, _NARROW_ROWS, _NARROW_OUTPUTS = (64, 24), 40_000, 2
 # The fractions of the steps over which the rate rises from zero, and falls back to it.
 _RISE, _FALL = 0.03, 1 / 3
 
@@ -40,8 +42,8 @@ EFFORTS = {
     1: Effort(
         members=2, hidden=(96, 32), epochs=10, rounds=6, learning_rate=0.012, dropout=0, pruning=0
     ),
-    2: Effort(members=4, hidden=(96, 32), epochs=15, rounds=14, learning_rate=0.01),
-    3: Effort(members=6, hidden=(128, 32), epochs=22, rounds=20),
+    2: Effort(members=4, hidden=_NARROW, epochs=22, rounds=14, learning_rate=0.01, dropout=0.04),
+    3: Effort(members=6, hidden=_NARROW, epochs=40, rounds=20, dropout=0.04),
     4: Effort(members=10, hidden=(192, 64), epochs=28, rounds=24),
     5: Effort(members=16, hidden=(256, 96), epochs=36, rounds=28, width=8, knots=192),
 }
@@ -75,7 +77,13 @@ class Settings:
         return np.asarray(self.learning_rate * factors)
 
 
-def settings_for(effort: Effort, rows: int, epochs: int | None, batch_size: int | None) -> Settings:
+def settings_for(
+    effort: Effort, rows: int, outputs: int, epochs: int | None, batch_size: int | None
+) -> Settings:
+    # A large table spends its time on a wider first layer, and so on fewer epochs.
+    first = max(effort.hidden[0], _widened(_NARROW[0], rows / _NARROW_ROWS, 2))
+    least = [_widened(size, outputs / _NARROW_OUTPUTS, 3) for size in _NARROW]
+    members, hidden = effort.members, (max(first, least[0]), max(effort.hidden[1], least[1]))
     if batch_size is None:
         batch_size = _batch_size(rows)
     batch_size = min(whole_number("batch_size", batch_size), rows)
@@ -83,17 +91,20 @@ def settings_for(effort: Effort, rows: int, epochs: int | None, batch_size: int 
         epoch_steps = max(rows / batch_size, _MANY_ROWS / 128 * math.sqrt(rows / _MANY_ROWS), 15)
         # Early rounds are short, because a noisy table is at its best within a few epochs.
         fractions = np.linspace(0, 1, 1 + effort.rounds)[1:] ** 1.5
-        ends = effort.epochs * epoch_steps * fractions
+        ends = effort.epochs * effort.hidden[0] / first * epoch_steps * fractions
     else:
         ends = np.arange(1, 1 + whole_number("epochs", epochs)) * rows / batch_size
     round_ends = tuple(np.unique(np.ceil(ends).astype(np.int64)).tolist())
-    members, hidden = effort.members, effort.hidden
     if rows < _FEW_ROWS:
         members, hidden = members * 5 // 3, (hidden[0] // 2, *hidden[1:])
     weight_decay = 0.05 * min(max(math.sqrt(_MANY_ROWS / rows), 1), 5)
     return Settings(
         members, hidden, batch_size, round_ends, effort.learning_rate, effort.dropout, weight_decay
     )
+
+
+def _widened(units: int, ratio: float, most_times: int) -> int:
+    return 8 * round(units * min(math.sqrt(ratio), most_times) / 8)
 
 
 def _batch_size(rows: int) -> int:

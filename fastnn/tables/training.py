@@ -91,7 +91,7 @@ def fit(
     if table.rows < 2:
         raise ValueError(f"training needs at least 2 rows, but the table has {table.rows}")
     target = read_target(y, task, table.rows, sample_weight, class_weight)
-    settings = settings_for(level, table.rows, epochs, batch_size)
+    settings = settings_for(level, table.rows, target.head.width, epochs, batch_size)
     if hidden is not None:
         settings = replace(settings, members=1, hidden=tuple(hidden))
     given = {"learning_rate": learning_rate, "dropout": dropout, "weight_decay": weight_decay}

@@ -7,6 +7,7 @@ import pytest
 
 import fastnn
 from fastnn.tables import fit
+from fastnn.tables.settings import effort_of, settings_for
 from fastnn.tables.threads import side_by_side
 from tests.tables.shop import grades, shop
 
@@ -102,6 +103,20 @@ def test_weekdays_and_seasons_carry_into_the_future():
     y = np.array([3.0 * (day.weekday() > 4) + 2 * (day.month in (6, 7, 8)) for day in days])
     model = fit({"a": days[:1100]}, y[:1100], "regression", 2)
     assert rmse(model.predict({"a": days[1100:]}), y[1100:]) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("rows", "outputs", "hidden"),
+    [
+        (1000, 1, (32, 24)),
+        (20_000, 2, (64, 24)),
+        (20_000, 8, (128, 48)),
+        (20_000, 1000, (192, 72)),
+        (10**6, 1, (128, 24)),
+    ],
+)
+def test_more_rows_or_outputs_get_wider_layers(rows, outputs, hidden):
+    assert settings_for(effort_of(3), rows, outputs, None, None).hidden == hidden
 
 
 def test_a_handful_of_rows_is_enough():
