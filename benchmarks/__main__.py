@@ -16,6 +16,7 @@ import fastnn
 from benchmarks import report, tables, workloads
 from benchmarks.arena import PEERS, Arena, runs_here
 from benchmarks.peak import Peak
+from benchmarks.recipes import RECIPES
 from benchmarks.results import Comparison, Results, describe_machine
 from benchmarks.sections import SECTIONS
 from benchmarks.summary import SUFFIX, Summary
@@ -29,7 +30,7 @@ CUSTOM_SECTIONS = ("training", "forward", "row")
 SETTINGS = ("activation", "optimizer", "output", "dtype")
 ALL_BUT_SWEEP = tuple(name for name in SECTIONS if name != "sweep")
 CUSTOM_SECONDS = 1.0
-NAMED = WORKLOADS | SPECIAL_WORKLOADS
+NAMED = WORKLOADS | SPECIAL_WORKLOADS | RECIPES
 NO_INSTRUCTION = "the processor, or FASTNN_ISA, allows no instruction for it"
 POSITIVE = click.IntRange(1)
 

@@ -140,7 +140,7 @@ class Arena(contextlib.AbstractContextManager):
         self, libraries: Iterable[str], call: str, workload: Workload, precision: str = ""
     ) -> list[Entrant]:
         """Each chosen library at its best, and any other setting that may prove fastest of all."""
-        trial = workload.lasting(AUDITION_SECONDS) if call == "train" else workload
+        trial = workload.lasting(AUDITION_SECONDS) if call.startswith("train") else workload
         auditions = [
             self.audition(Entrant(name, call, trial, precision=precision))
             for name in libraries
@@ -160,14 +160,18 @@ class Arena(contextlib.AbstractContextManager):
                     picked.append(replace(entrant, workload=work))
         return picked
 
+    def empty_entry(self, entrant: Entrant) -> Entry:
+        first = self.prepare(entrant)
+        return Entry(name_of(entrant), [], setting_of(entrant), first.score, first.peak_memory)
+
+    def once(self, entrant: Entrant) -> Entry:
+        """Time the first call alone, which suits a long one with nothing to compile."""
+        return replace(self.empty_entry(entrant), samples=[self.prepare(entrant).seconds])
+
     def race(self, entrants: Sequence[Entrant]) -> list[Entry]:
         """One entry for each entrant. The order of turns is reversed in every other round."""
         self.keep(entrants)
-        entries = {}
-        for entrant in entrants:
-            first = self.prepare(entrant)
-            name = name_of(entrant)
-            entries[entrant] = Entry(name, [], setting_of(entrant), first.score, first.peak_memory)
+        entries = {entrant: self.empty_entry(entrant) for entrant in entrants}
         for round_ in range(self.rounds):
             for entrant in reversed(entries) if round_ % 2 else entries:
                 entries[entrant].samples.append(self.time(entrant))

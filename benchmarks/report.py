@@ -11,7 +11,7 @@ from benchmarks.results import Comparison, Entry, Results
 from benchmarks.sections import SWEEP_TARGETS
 from benchmarks.summary import Summary
 
-PER_UNIT = {"µs": 1e6, "ms": 1e3, "MB": 1e-6}
+PER_UNIT = {"µs": 1e6, "ms": 1e3, "s": 1, "MB": 1e-6}
 MARKED = re.compile(r"(<!-- benchmark: (\S+)(?: (\S+))? -->\n).*?(<!-- end -->)", re.S)
 
 
@@ -72,10 +72,18 @@ def verdict(line: Comparison) -> str:
     return "met" if line.met else "missed" if line.learned else "missed: learned less"
 
 
+def scores(line: Comparison) -> str:
+    """Ours and theirs: losses after equal work, or accuracies at the end of a whole run."""
+    rival = line.rival
+    if line.least_score is not None:
+        theirs = "not measured" if rival.score is None else f"{rival.score:.2%}"
+        return f"{line.ours.score:.2%} / {theirs}"
+    return "" if rival.our_score is None else f"{number(rival.our_score)} / {number(rival.score)}"
+
+
 def comparison_row(line: Comparison, with_memory: bool) -> dict[str, str]:
     rival, or_share = line.rival, line.sufficient_share and line.target > 1
     score = "Loss" if line.least_score is None else "Accuracy"
-    scores = rival.our_score is not None and f"{number(rival.our_score)} / {number(rival.score)}"
     memory = with_memory and rival.peak_memory and f"{megabytes(line.ours)} / {megabytes(rival)}"
     target = f"{round(line.target, 2):,g}×"
     target += f" or {line.sufficient_share:.0%} of peak" if or_share else ""
@@ -85,7 +93,7 @@ def comparison_row(line: Comparison, with_memory: bool) -> dict[str, str]:
         "Against": f"{amount(line, rival)}, {rival.name}",
         "Ratio (range)": ratio(line),
         "Of peak": percent(line.share_of_peak(line.ours)),
-        f"{score}, ours / theirs": scores or "",
+        f"{score}, ours / theirs": scores(line),
         "Peak MB, ours / theirs": memory or "",
         "Target": target if line.target else "",
         "Result": verdict(line) if line.target else "",

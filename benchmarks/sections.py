@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+import fastnn
 from benchmarks.arena import Arena, best_of_each, runs_here
+from benchmarks.recipes import RECIPES
 from benchmarks.results import Comparison, Entry
 from benchmarks.worker import Entrant
-from benchmarks.workloads import PRECISIONS, RECIPE_FOR_98, WORKLOADS, Workload
+from benchmarks.workloads import PRECISIONS, WORKLOADS, Workload
 
 Lines = Iterator[Comparison]
 
@@ -31,6 +33,8 @@ SWEEP_TARGETS = {
     "frozen in bfloat16": (1.5, 1),
     "frozen in int8": (2, 1),
 }
+# A recipe of more epochs is too long to repeat, or to give to a peer in full.
+MOST_RACED_EPOCHS = 10
 FEW_ROWS = 32
 SINGLE_ROWS = 512
 # What a call may use for batches and blocks, whatever the size of its input.
@@ -122,9 +126,23 @@ def estimators(arena: Arena, workload: Workload) -> Lines:
         yield Comparison(f"{workload.name}: {name}", *entries, target)
 
 
-def accuracy(arena: Arena, _: Workload) -> Lines:
-    entries = arena.against_peers(Entrant("fastnn", "train_to_accuracy", RECIPE_FOR_98), ["jax"])
-    yield Comparison("784-256-10, five epochs", *entries, target=3, unit="ms", least_score=0.98)
+def accuracy(arena: Arena, recipe: Workload) -> Lines:
+    entrant = Entrant("fastnn", "train_on_images", recipe)
+    if recipe.epochs <= MOST_RACED_EPOCHS:
+        target, (ours, rivals) = 3, arena.against_peers(entrant, ["jax"])
+    else:
+        peers = arena.pick_peers(["jax"], entrant.call, replace(recipe, epochs=1))
+        rivals = [
+            Entry(
+                f"{peer.name}, from one epoch", [peer.median], peer.setting, work=1 / recipe.epochs
+            )
+            for peer in best_of_each(arena.race(peers))
+        ]
+        target, ours = 1, arena.once(entrant)
+    for entry in ours, *rivals:
+        entry.samples = [seconds * recipe.examples for seconds in entry.samples]
+    name = f"{recipe.name}, to {recipe.least_accuracy:.1%}"
+    yield Comparison(name, ours, rivals, target, "s", least_score=recipe.least_accuracy)
 
 
 def start_up(arena: Arena, workload: Workload) -> Lines:
@@ -180,7 +198,8 @@ def smooth_activations(arena: Arena, workload: Workload) -> Lines:
 
 
 def distortion(arena: Arena, workload: Workload) -> Lines:
-    pair = (Entrant("fastnn", "train_on_images", workload, form=f) for f in ("distorted", ""))
+    distorted = replace(workload, distortion=fastnn.Distortion())
+    pair = (Entrant("fastnn", "train_on_images", work) for work in (distorted, workload))
     yield against_itself(arena, "distorted", *pair, "plain", 1.35)
 
 
@@ -263,7 +282,7 @@ SECTIONS = {
     "estimators": Section(
         "The estimators", estimators, ("mnist", "tabular", "iris"), any_shape=False
     ),
-    "accuracy": Section("Time to 98% on MNIST", accuracy, ("mnist",), any_shape=False),
+    "accuracy": Section("Time to an accuracy on MNIST", accuracy, tuple(RECIPES), any_shape=False),
     "import": Section("Import time", start_up, ("tiny",), any_shape=False),
     "memory": Section("Memory that a call adds", memory, ("mnist",)),
     "scaling": Section("More rows and later epochs, per example", scaling),

@@ -55,11 +55,13 @@ class Entrant:
 
 @dataclass(frozen=True)
 class FirstCall:
-    """What the untimed first call shows. Memory is in bytes, and known only on Linux."""
+    """What the first call shows. Memory is in bytes, and known only on Linux."""
 
     score: float | None
     peak_memory: int | None
     added_memory: int | None
+    # Per unit, with any compilation.
+    seconds: float
 
 
 class WorkerError(RuntimeError):
@@ -131,6 +133,14 @@ def reset_peak_memory() -> int | None:
     return None
 
 
+def timed(job: Job, state: Any) -> tuple[Any, float]:
+    """What the job returns, and its seconds per unit."""
+    start = time.perf_counter()
+    result = job.run(state)
+    elapsed = time.perf_counter() - start
+    return result, (job.seconds(result) if job.seconds else elapsed) / job.units
+
+
 class Server:
     """The child's end, which holds the jobs of the current race."""
 
@@ -143,22 +153,17 @@ class Server:
         job = self.jobs[entrant] = getattr(module, entrant.call)(entrant.workload, **options)
         state = job.start()
         before = reset_peak_memory()
-        result = job.run(state)
+        result, seconds = timed(job, state)
         peak = before and memory("VmHWM")
-        return FirstCall(job.score and job.score(result), peak, before and peak - before)
+        return FirstCall(job.score and job.score(result), peak, before and peak - before, seconds)
 
     def time(self, entrant: Entrant, at_least: float) -> float:
         """Seconds per unit: the median of as many calls as fit in `at_least` seconds, or one."""
         job, seconds = self.jobs[entrant], []
         deadline = time.perf_counter() + at_least
         while not seconds or time.perf_counter() < deadline:
-            state = job.start()
-            start = time.perf_counter()
-            result = job.run(state)
-            elapsed = time.perf_counter() - start
-            seconds.append(job.seconds(result) if job.seconds else elapsed)
-            del state, result
-        return statistics.median(seconds) / job.units
+            seconds.append(timed(job, job.start())[1])
+        return statistics.median(seconds)
 
     def keep(self, entrants: list[Entrant]) -> None:
         """Free every other job."""

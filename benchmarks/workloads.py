@@ -4,10 +4,15 @@ import functools
 import itertools
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from fastnn import Distortion
 
 ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu", "leaky_relu")
 OPTIMIZERS = ("sgd", "momentum", "adam")
@@ -37,13 +42,21 @@ class Workload:
     output: str = "softmax"
     optimizer: str = "adam"
     learning_rate: float = 1e-3
-    cosine: bool = False
+    # "constant", "cosine", or a function from progress to a factor on the rate.
+    schedule: str | Callable[[float], float] = "constant"
     epochs: int = 10
     dtype: str = "float32"
     mnist: bool = False
     # The most non-zeros in a row of sparse inputs; None for dense ones.
     non_zeros: int | None = None
     predicted_rows: int = 10_000
+    # Only fastnn and JAX follow these, and the schedule.
+    beta_2: float = 0.999
+    weight_decay: float = 0.0
+    label_smoothing: float = 0.0
+    distortion: "Distortion | None" = None
+    # On MNIST's test set, for a run that is timed to an accuracy.
+    least_accuracy: float | None = None
 
     @property
     def loss(self) -> str:
@@ -106,9 +119,6 @@ WORKLOADS = {
         Workload("wide", (1024, 1024, 1024, 10), 256, 10_240),
     ]
 }
-RECIPE_FOR_98 = replace(
-    WORKLOADS["mnist"], sizes=(784, 256, 10), learning_rate=0.005, cosine=True, epochs=5
-)
 # Each of these serves one comparison.
 SPECIAL_WORKLOADS = {
     workload.name: workload
@@ -173,6 +183,12 @@ def read_mnist(part: str) -> tuple[np.ndarray, np.ndarray]:
     return images.reshape(len(images), -1), labels.astype(np.int64)
 
 
+def load_images(workload: Workload) -> tuple[np.ndarray, np.ndarray]:
+    """The workload's share of MNIST's training images, as bytes, and their labels."""
+    images, labels = read_mnist("train")
+    return images[: workload.rows], labels[: workload.rows]
+
+
 def normal_rows(workload: Workload, rng: np.random.Generator) -> np.ndarray:
     return rng.standard_normal((workload.rows, workload.sizes[0]), workload.dtype)
 
@@ -187,11 +203,11 @@ def sparse_rows(workload: Workload, rng: np.random.Generator):
     return csr_array((ones, (rows, columns)), (workload.rows, workload.sizes[0]))
 
 
-def load_data(workload: Workload, part: str = "train") -> tuple[np.ndarray, np.ndarray]:
+def load_data(workload: Workload) -> tuple[np.ndarray, np.ndarray]:
     """Inputs, with labels for a softmax and a matrix of targets otherwise."""
     n_inputs, n_outputs, dtype = workload.sizes[0], workload.sizes[-1], np.dtype(workload.dtype)
     if workload.mnist:
-        images, labels = (array[: workload.rows] for array in read_mnist(part))
+        images, labels = load_images(workload)
         X = np.divide(images, 255, dtype=dtype)
         return X, labels if workload.output == "softmax" else np.eye(n_outputs, dtype=dtype)[labels]
     # A random linear teacher gives the network something to learn, so that losses can be compared.
@@ -226,6 +242,7 @@ def mean_loss(workload: Workload, outputs, y: np.ndarray) -> float:
     return float(np.square(outputs.reshape(y.shape) - y).sum(axis=1).mean())
 
 
-def accuracy_on_test_set(workload: Workload, forward) -> float:
-    X, labels = load_data(workload, "t10k")
-    return float(np.mean(np.argmax(np.asarray(forward(X)), axis=1) == labels))
+def accuracy_on_test_set(forward: Callable) -> float:
+    """`forward` is given the images as bytes."""
+    images, labels = read_mnist("t10k")
+    return float(np.mean(np.argmax(np.asarray(forward(images)), axis=1) == labels))

@@ -13,6 +13,7 @@ import fastnn
 from benchmarks import __main__ as command
 from benchmarks import arena, peak, report, sections, worker, workloads
 from benchmarks.arena import Arena
+from benchmarks.recipes import RECIPES
 from benchmarks.results import Comparison, Entry, Results
 from benchmarks.summary import Summary
 from benchmarks.worker import Entrant, WorkerError
@@ -211,6 +212,54 @@ def test_mnist_is_skipped_with_a_reason(tmp_path, monkeypatch):
     assert (result.exit_code, "set FASTNN_TEST_DATA" in result.output) == (0, True)
 
 
+def test_a_long_recipe_runs_once_and_its_peer_for_one_epoch(monkeypatch):
+    timed = []
+    monkeypatch.setattr(Arena, "prepare", lambda *_: worker.FirstCall(0.9951, None, None, 1e-5))
+    monkeypatch.setattr(Arena, "time", lambda _, entrant: timed.append(entrant) or 3e-5)
+    ring = Arena(["jax"], 5, 2, brief=False, compile=False)
+    (line,) = sections.accuracy(ring, replace(RECIPES["accurate"], epochs=50))
+    assert {(entrant.library, entrant.workload.epochs) for entrant in timed} == {("jax", 1)}
+    assert (
+        report.comparisons_table(Results("accuracy", None, [line]))
+        .markdown()
+        .endswith(
+            "| 30.0 s | 90.0 s, JAX, from one epoch | 3.00× | 99.51% / not measured | 1× | met |\n"
+        )
+    )
+
+
+@pytest.mark.isolated
+def test_jax_follows_a_recipe_as_fastnn_does():
+    pytest.importorskip("optax")
+    from benchmarks.libraries import fastnn as ours
+    from benchmarks.libraries import jax as theirs
+
+    # One batch an epoch and no distortion, so that nothing is left to chance.
+    small = {"sizes": (6, 8, 3), "rows": 20, "batch_size": 20, "epochs": 30, "weight_decay": 1}
+    for recipe in RECIPES.values():
+        workload = replace(recipe, mnist=False, distortion=None, **small)
+        model, layers = (
+            job.run(job.start()) for job in (m.train(workload) for m in (ours, theirs))
+        )
+        for weights, biases, layer in zip(model.weights, model.biases, layers, strict=True):
+            np.testing.assert_allclose(np.vstack(layer), np.vstack([weights, biases]), atol=1e-4)
+
+
+@pytest.mark.isolated
+def test_jax_distorts_as_fastnn_does():
+    pytest.importorskip("jax")
+    from benchmarks.libraries.jax_distortion import draw_grids, warp
+
+    # On a ramp, a warped pixel's value tells where it was read.
+    ramp = np.tile(9 * np.arange(28, dtype=np.uint8), (4000, 28, 1))
+    for images in ramp, ramp.transpose(0, 2, 1):
+        grids = draw_grids(fastnn.Distortion(), (len(images),), np.random.default_rng(0))
+        theirs = np.reshape(warp(images.reshape(len(images), -1), grids), images.shape)
+        ours = fastnn.Distortion().apply(images)
+        np.testing.assert_allclose(theirs.mean(0), ours.mean(0), atol=1.5)
+        np.testing.assert_allclose(theirs.std(0), ours.std(0), atol=1)
+
+
 def have_dot_products(monkeypatch, *types):
     info = fastnn.build_info() | {"dot_products": list(types)}
     monkeypatch.setattr(fastnn, "build_info", lambda: info)
@@ -226,7 +275,7 @@ def test_bfloat16_is_skipped_with_a_reason(tmp_path, monkeypatch):
 @pytest.mark.parametrize("has_bfloat16", [False, True])
 def test_each_model_meets_the_peers_of_its_own_precision_and_above(has_bfloat16, monkeypatch):
     have_dot_products(monkeypatch, *["bfloat16"] * has_bfloat16)
-    monkeypatch.setattr(Arena, "prepare", lambda *_: worker.FirstCall(1.0, None, None))
+    monkeypatch.setattr(Arena, "prepare", lambda *_: worker.FirstCall(1.0, None, None, 1.0))
     monkeypatch.setattr(Arena, "time", lambda *_: 1.0)
     ring = Arena(arena.PEERS, 1, 1, brief=True, compile=False)
 

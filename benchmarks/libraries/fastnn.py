@@ -15,7 +15,7 @@ from benchmarks.workloads import (
     calibration_rows,
     initial_layers,
     load_data,
-    read_mnist,
+    load_images,
 )
 
 
@@ -36,13 +36,15 @@ def make_predictor(workload: Workload, precision: str) -> fastnn.MLP | fastnn.Fr
 
 def make_optimizer(workload: Workload) -> fastnn.Adam | fastnn.SGD:
     if workload.optimizer in ("adam", "lazy"):
-        return fastnn.Adam(workload.learning_rate, lazy=workload.optimizer == "lazy")
+        lazy = workload.optimizer == "lazy"
+        return fastnn.Adam(workload.learning_rate, beta_2=workload.beta_2, lazy=lazy)
     return fastnn.SGD(workload.learning_rate, MOMENTUM if workload.optimizer == "momentum" else 0.0)
 
 
 def fit(workload: Workload, model: fastnn.MLP, X, y, **options) -> fastnn.MLP:
     optimizer = make_optimizer(workload)
-    options["schedule"] = "cosine" if workload.cosine else "constant"
+    for name in "schedule", "weight_decay", "label_smoothing", "distortion":
+        options[name] = getattr(workload, name)
     model.fit(X, y, workload.epochs, workload.batch_size, optimizer, workload.shuffle, **options)
     return model
 
@@ -72,19 +74,19 @@ def train(workload: Workload, form: str = "", precision: str = "float32") -> Job
     )
 
 
-def train_on_images(workload: Workload, form: str = "") -> Job:
-    """On MNIST's own bytes, as distortions are used."""
-    X, y = read_mnist("train")
-    distortion = fastnn.Distortion() if form == "distorted" else None
+def train_on_images(workload: Workload) -> Job:
+    """On MNIST's own bytes, and scored by the accuracy on its test set."""
+    X, y = load_images(workload)
 
     def start() -> fastnn.MLP:
         model = make_model(workload)
         model.input_scaling, model.image_shape = fastnn.Scaling(scale=255), (28, 28)
         return model
 
-    return Job(
-        lambda model: fit(workload, model, X, y, distortion=distortion), workload.examples, start
-    )
+    def score(model: fastnn.MLP) -> float:
+        return accuracy_on_test_set(model.forward)
+
+    return Job(lambda model: fit(workload, model, X, y), workload.examples, start, score)
 
 
 def step(workload: Workload) -> Job:
@@ -102,12 +104,6 @@ def last_epoch(workload: Workload) -> Job:
     trained = fit(replace(workload, epochs=workload.epochs - 1), make_model(workload), X, y)
     one_epoch = replace(workload, epochs=1)
     return Job(lambda model: fit(one_epoch, model, X, y), len(X), lambda: copy.deepcopy(trained))
-
-
-def train_to_accuracy(workload: Workload) -> Job:
-    return replace(
-        train(workload), units=1, score=lambda model: accuracy_on_test_set(workload, model.forward)
-    )
 
 
 def forward(workload: Workload, form: str = "", precision: str = "") -> Job:
