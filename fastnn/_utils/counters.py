@@ -39,8 +39,11 @@ def are_whole(y: NDArray[Any]) -> bool:
     return bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
 
 
-def are_sorted_ids(values: NDArray[Any], name: str) -> bool:
-    """Whole numbers in order that never tie, and are neither a clock nor a grid of round values."""
+def are_sorted_ids(values: NDArray[Any], name: str, is_regression: bool) -> bool:
+    """Whole numbers in order that never tie, and are neither a clock nor a grid.
+
+    A quantity may well rise along a grid of any step. Beside classes, only a round step makes one.
+    """
     if float(values[0]) % 1 != 0 or _MEASURED_NAME.fullmatch(name) or _YEAR_NAME.search(name):
         return False
     changes = np.diff(values.astype(np.float64))
@@ -48,7 +51,8 @@ def are_sorted_ids(values: NDArray[Any], name: str) -> bool:
         return False
     found = np.sort(values.astype(np.int64))
     low, high, step, gaps = int(found[0]), int(found[-1]), _step(found), np.diff(found)
-    is_grid = (step % 5 == 0 or step & (step - 1) == 0) and step > 1 and (gaps == step).all()
+    is_round = step % 5 == 0 or step.bit_count() == 1
+    is_grid = (is_round or is_regression) and (gaps == step).all()
     if is_grid or _could_be_clock(low, high, step) or _YEARS[0] <= low <= high <= _YEARS[1]:
         return False
     return bool(len(found) * step / (2 * np.median(gaps)) >= 2 * _EXPECTED_TIES)

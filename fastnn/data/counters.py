@@ -19,11 +19,11 @@ def without_counters(dataset: Dataset) -> Dataset:
 
 
 def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
-    """Where the rows are sorted by class, mark what numbers them in any steps as unused.
+    """Where the rows are sorted by target, mark what numbers them in any steps as unused.
 
     With `drop`, as for a table, named columns are removed instead.
     """
-    if dataset.image_shape or not _is_sorted_by_class(dataset):
+    if dataset.image_shape or not _is_sorted_by_target(dataset):
         return dataset
     names = dataset.columns or [""] * dataset.X.shape[1]
     kinds = dataset.kinds or {}
@@ -32,7 +32,7 @@ def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
         for i, name in enumerate(names)
         if i not in dataset.kept
         and kinds.get(name, "number") == "number"
-        and are_sorted_ids(np.asarray(dataset.X[:, i]), name)
+        and are_sorted_ids(np.asarray(dataset.X[:, i]), name, dataset.is_regression)
     }
     unused = ids.union(dataset.unused)
     if not ids or len(unused) == len(names):
@@ -47,9 +47,11 @@ def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
     )
 
 
-def _is_sorted_by_class(dataset: Dataset) -> bool:
+def _is_sorted_by_target(dataset: Dataset) -> bool:
     y = dataset.y
-    if dataset.is_regression or y.ndim > 1 or not len(y):
+    if y.ndim > 1 or not len(y):
         return False
+    if dataset.is_regression:
+        return bool(y[0] != y[-1] and ((y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all()))
     starts = np.flatnonzero(np.append(True, y[1:] != y[:-1]))
     return 1 < len(starts) <= len(y) / 2 and len(set(y[starts].tolist())) == len(starts)

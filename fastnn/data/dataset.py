@@ -170,11 +170,22 @@ class Dataset:
         """Return the set with these columns in use: names, or numbers from 1."""
         if not columns:
             return self
+        columns = [columns] if isinstance(columns, str | int) else columns
         names = self.columns or [str(i + 1) for i in range(self.X.shape[1])]
         finder = ColumnFinder(names, error=DataError)
         kept = {c - 1 if isinstance(c, int) else finder.find(c) for c in columns}
+        if not kept <= set(range(len(names))):
+            raise DataError(f"the columns to keep are numbered from 1 to {len(names)}")
         unused = tuple(i for i in self.unused if i not in kept)
         return replace(self, unused=unused, kept=tuple(sorted(kept)))
+
+
+def require_dataset(dataset: object, caller: str) -> None:
+    if not isinstance(dataset, Dataset):
+        raise TypeError(
+            f"{caller} takes one Dataset, such as splits.test or data.from_arrays(X, y), "
+            f"not a {type(dataset).__name__}"
+        )
 
 
 class Data(NamedTuple):
@@ -219,7 +230,12 @@ def wrap(X: ArrayLike, y: ArrayLike | None, gaps: bool = False) -> Dataset:
 
 def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
     refuse_masked(name, values)
-    return np.asarray(values)
+    if hasattr(values, "tocsr"):
+        raise DataError(f"{name} is sparse: pass {name}.toarray(), or use fastnn.MLP.fit")
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and isinstance(values, list | tuple) and (array == "nan").any():
+        return np.asarray(values, object)  # NumPy has turned any NaN into text.
+    return array
 
 
 def decode_one_hot(y: Any) -> tuple[NDArray[Any], OneHot] | None:
@@ -250,6 +266,10 @@ def _target_vector(y: NDArray[Any], n_examples: int) -> NDArray[Any]:
                 example = place * n_examples // y.size
                 raise DataError(f"the target of example {example} is {value!r}")
         y = np.array(y.tolist())
+    if y.dtype.kind == "c":
+        raise DataError("the targets are complex numbers; make each part a target")
+    if y.dtype.kind in "mM" and (gaps := np.isnat(y).ravel()).any():
+        raise DataError(f"the target of example {gaps.argmax() * n_examples // y.size} is NaT")
     if y.dtype.kind not in "uif":
         y = y.astype(np.int64 if y.dtype.kind == "b" else str)
     _check_finite(y, "targets")

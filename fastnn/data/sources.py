@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from fastnn._utils.errors import naming
@@ -24,6 +25,7 @@ from fastnn.data.dataset import (
 )
 from fastnn.data.options import Names, Options, Wanted, as_names
 from fastnn.data.targets import Task
+from fastnn.mlp.labels import labels_named
 from fastnn.mlp.predictor import Predictor
 from fastnn.notes import read_notes
 from fastnn.tables import TableModel
@@ -202,6 +204,8 @@ def load_for(
     training : bool
         Read the source's training set, if it has one, and not its test set.
     """
+    if not hasattr(model, "labels"):
+        raise TypeError(f"load_for takes a model of fastnn, not a {type(model).__name__}")
     wanted = _wanted_by(model)
     if names := as_names(target):
         if len(names) != max(len(wanted.targets), 1):
@@ -216,18 +220,23 @@ def load_for(
 
 
 def _wanted_by(model: Predictor | TableModel) -> Wanted:
-    notes = read_notes(getattr(model, "notes", {}))
+    notes, labels = read_notes(getattr(model, "notes", {})), model.labels
     if isinstance(model, TableModel):
         kinds = None if notes.n_unnamed_inputs else dict(model.kinds)
         n_inputs, names = notes.n_unnamed_inputs or len(model.columns), model.target_names
     else:
         kinds = None if model.columns is None else dict.fromkeys(model.columns, "number")
         n_inputs, names = model.sizes[0], as_names(model.target_name)
+        if labels is None and (columns := getattr(model, "target_columns", None)):
+            if model.loss == "cross_entropy":
+                labels = np.array(labels_named(columns))
+            elif not model._head.classifies:
+                names = columns
     return Wanted(
         n_inputs,
         kinds,
         tuple(names),
-        model.labels,
+        labels,
         notes.day_first,
         notes.identifiers,
         notes.decimal_mark,
@@ -274,6 +283,8 @@ def _load_like(
         y = _labelled(dataset).y
         if wanted.labels is None:
             return replace(dataset, y=targets.for_task(y, "regression"))
+        if dataset.one_hot and len(dataset.one_hot.labels) == len(wanted.labels):
+            return replace(dataset, y=wanted.labels[y], one_hot=None)
         return replace(dataset, y=targets.like_labels(y, wanted.labels))
 
 

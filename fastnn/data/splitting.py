@@ -73,6 +73,10 @@ def split(
     seed : int
         The same seed gives the same sets.
     """
+    if not isinstance(data, Data | Dataset):
+        raise TypeError(
+            f"split takes what data.load or data.from_arrays returns, not a {type(data).__name__}"
+        )
     pool, own_test = data if isinstance(data, Data) else Data(data)
     if own_test is not None and test is not None:
         raise ValueError("the data has a test set of its own, so no test share can be chosen")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastnn import MLP, FrozenMLP, TableModel
 from fastnn.data import Dataset
-from fastnn.evaluation.scores import evaluate
+from fastnn.data.dataset import require_dataset
+from fastnn.evaluation.scores import Predictor, columns_of, evaluate
 
 # Each column costs a prediction from all columns, so the work grows with their square.
 MOST_COLUMNS = 300
@@ -22,18 +22,16 @@ class Importance(NamedTuple):
     measure: str
 
 
-def importances(
-    model: MLP | FrozenMLP | TableModel, dataset: Dataset, seed: int = 0
-) -> list[Importance]:
+def importances(model: Predictor, dataset: Dataset, seed: int = 0) -> list[Importance]:
     """Permutation importance of each source column, largest first, on up to 2,000 rows.
 
     A small set is shuffled several times. Columns that stand in for each other share their credit.
     """
+    require_dataset(dataset, "importances")
     random = np.random.default_rng(seed)
     rows = np.resize(random.permutation(len(dataset)), min(_MOST_ROWS, 10 * len(dataset)))
     dataset = dataset.take(rows)
-    if dataset.columns is not None:
-        dataset = dataset.with_columns(model.columns)
+    dataset = dataset.with_columns(columns_of(model))
     measure, before = evaluate(model, dataset).error
     names = dataset.columns or [f"column {i + 1}" for i in range(dataset.X.shape[1])]
     order, found = random.permutation(len(dataset)), []

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.metrics import r_squared
 from fastnn._utils.text import amount
 from fastnn.data import Dataset
-from fastnn.data.dataset import unmasked
+from fastnn.data.dataset import require_dataset, unmasked
 from fastnn.data.targets import encode, text_array, unknown_labels
 from fastnn.evaluation.probabilities import Probabilities
 from fastnn.mlp.labels import labels_named, output_names
@@ -218,18 +219,18 @@ def evaluate(model: Predictor, dataset: Dataset) -> Result:
     """Compare what `model`, or anything with `predict`, says of `dataset` with its targets."""
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"the model must have a predict method; a {type(model).__name__} has none")
-    if not isinstance(dataset, Dataset):
-        raise TypeError(
-            "evaluate takes one Dataset, such as splits.test or data.from_arrays(X, y), "
-            f"not a {type(dataset).__name__}"
-        )
+    require_dataset(dataset, "evaluate")
     if not len(dataset.y):
         raise ValueError("the set has no examples with targets to compare with")
-    names = getattr(model, "columns", getattr(model, "feature_names_in_", None))
-    dataset = dataset.with_columns(None if names is None else tuple(names))
+    dataset = dataset.with_columns(columns_of(model))
     dataset = dataset.as_numbers() if isinstance(model, MLP | FrozenMLP) else dataset
     score = _classify if _classifies(model, dataset) else _regress
     return score(model, inputs_for(model, dataset), dataset)
+
+
+def columns_of(model: Predictor) -> tuple[str, ...] | None:
+    names = getattr(model, "columns", getattr(model, "feature_names_in_", None))
+    return None if names is None else tuple(names)
 
 
 def inputs_for(model: Predictor, dataset: Dataset) -> Any:
@@ -306,8 +307,10 @@ def _classify(model: Predictor, X: Any, dataset: Dataset) -> Classification:
         labels = np.array(labels_named(columns))  # Such a model predicts its columns' numbers.
         return Classification(_as_model_labels(dataset, labels, model), labels[model.predict(X)])
     y = dataset.y if labels is None else _as_model_labels(dataset, labels, model)
-    if labels is not None:
-        unknown_labels(y, labels)
+    if labels is None and isinstance(model, MLP | FrozenMLP):
+        model._head.encode(y, len(y), may_learn=False)  # It takes only the numbers of its outputs.
+    elif (known := getattr(model, "classes_", labels)) is not None:
+        unknown_labels(y, np.asarray(known))
     values = (
         None
         if labels is None or len(labels) > MOST_CLASSES_SHOWN
@@ -316,8 +319,9 @@ def _classify(model: Predictor, X: Any, dataset: Dataset) -> Classification:
     if labels is None or values is None:
         return Classification(y, model.predict(X))
     result = Classification(y, labels[values.argmax(axis=1)])
-    known = labels.tolist()
-    places = {key: place for place, label in enumerate(known) for key in (str(label), label)}
+    places = {
+        key: place for place, label in enumerate(labels.tolist()) for key in (str(label), label)
+    }
     columns = np.array([places.get(label, -1) for label in result.labels.tolist()])
     result.probabilities = Probabilities(columns[result._true], values)
     return result
@@ -341,7 +345,7 @@ def _medians(loss: Quantile, predicted: NDArray[Any]) -> NDArray[Any]:
 
 
 def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
-    true, predicted = unmasked(true, "true"), unmasked(predicted, "predicted")
+    true, predicted = _unboxed(true, "true"), _unboxed(predicted, "predicted")
     if true.ndim != 1 or true.shape != predicted.shape or not len(true):
         raise ValueError(
             "evaluation needs one target and one prediction per example, "
@@ -351,6 +355,21 @@ def _paired(true: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArra
         if values.dtype.kind == "f":
             refuse_rows(name, ~np.isnan(values), "is NaN")
     return true, predicted
+
+
+def _unboxed(values: ArrayLike, name: str) -> NDArray[Any]:
+    """Numbers in an array of objects become numbers, so that 1 and 1.0 are one label."""
+    array = unmasked(values, name)
+    if array.dtype != object or array.ndim != 1:
+        return array
+    cells = array.tolist()
+    is_given = [isinstance(cell, str) or not _is_missing(cell) for cell in cells]
+    refuse_rows(name, np.array(is_given, bool), "is missing")
+    return np.array(cells) if all(isinstance(cell, Real | np.bool_) for cell in cells) else array
+
+
+def _is_missing(cell: object) -> bool:
+    return cell is None or str(cell) in ("nan", "<NA>", "NaT")
 
 
 def _ratio(part: NDArray[np.intp], whole: NDArray[np.intp]) -> NDArray[np.float64]:

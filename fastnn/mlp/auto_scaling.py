@@ -24,6 +24,8 @@ _NARROW_INPUT, _NARROW_TARGET = 0.01, 0.2  # as a column's range
 _NARROW_COLUMN = 0.03  # the same beside wider ones, which leave it less of a chance
 _DROWNED = 25  # a level this many times the deviation drowns it
 _SMALLEST_IMAGE = 64
+_BOUNDED_OUTPUTS = {"sigmoid": (0, 1), "tanh": (-1, 1)}
+_WIDEST_CENTRED = 4096  # any offset makes the engine fill a sparse row
 _FEW_ROWS = 1000  # one pass over fewer says little of the spread to come
 _RARE_PEAKS = 1000  # as their height, times how far they stand above the root mean square
 # The share of the rows, at each end, that does not decide a scale; and under a loss for outliers.
@@ -37,7 +39,7 @@ def for_inputs(X: Any, y: NDArray[Any], one_pass: bool) -> tuple[Scaling, NDArra
     large values count in it. Values that are not finite are left for the engine to name.
     """
     if not isinstance(X, np.ndarray):
-        return _for_sparse_inputs(X)
+        return _for_sparse_inputs(X, one_pass)
     sample, brief = _sample(X, 64), one_pass and len(X) < _FEW_ROWS
     low, high = sample.min(axis=0), sample.max(axis=0)
     if not -math.inf < low.min() <= high.max() < math.inf:
@@ -57,8 +59,8 @@ def for_inputs(X: Any, y: NDArray[Any], one_pass: bool) -> tuple[Scaling, NDArra
 
 def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
     """For a matrix of a regression's finite targets."""
-    if head.output in ("sigmoid", "tanh"):
-        return None
+    if head.output in _BOUNDED_OUTPUTS:
+        return _into_range(y, *_BOUNDED_OUTPUTS[head.output])
     sample, brief = _sample(y, 64), one_pass and len(y) < _FEW_ROWS
     low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
     is_narrow = not brief and ((high > low) & (high - low < _NARROW_TARGET)).any()
@@ -71,6 +73,15 @@ def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
         return _standardize(y, _without_tails(y, tail), one_pass)[0]
     mean = np.abs(y, dtype=np.float64).mean(axis=0)  # a shift would move the outputs' floor
     return Scaling(0, np.where(mean > 0, mean, 1))
+
+
+def _into_range(y: NDArray[Any], bottom: float, top: float) -> Scaling | None:
+    """Brings targets that the outputs cannot get near into the middle of their range."""
+    low, high = y.min(axis=0).astype(np.float64), y.max(axis=0).astype(np.float64)
+    if low.min() >= bottom - 1 and high.max() <= top + 1:
+        return None
+    scale = np.where(high > low, high - low, 1) / (0.8 * (top - bottom))
+    return Scaling((low + high) / 2 - scale * (bottom + top) / 2, scale)
 
 
 def _sample(values: NDArray[Any], rows: int) -> NDArray[Any]:
@@ -177,17 +188,31 @@ def _drifts(rows: Floats) -> NDArray[np.bool_]:
     return drifts
 
 
-def _for_sparse_inputs(X: Any) -> tuple[Scaling, NDArray[np.bool_]] | None:
-    """Centring would fill the matrix, so large columns are only divided by their typical value."""
-    sizes, columns = X.data[: X.nnz], X.indices[: X.nnz]
-    if not X.nnz or not 255 < max(float(sizes.max()), -float(sizes.min())) < math.inf:
+def _for_sparse_inputs(X: Any, one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
+    """Centring costs the speed of sparse rows, so columns are divided by their typical value."""
+    values, columns = X.data[: X.nnz], X.indices[: X.nnz]
+    rows, width = X.shape
+    brief = one_pass and rows < _FEW_ROWS
+    largest = max(float(values.max()), -float(values.min())) if X.nnz else 0
+    is_tiny = not brief and 0 < largest < _NARROW_INPUT
+    if not (is_tiny or 255 < largest < math.inf):
         return None
-    columns, sizes = columns[sizes != 0], np.abs(sizes[sizes != 0], dtype=np.float64)
-    counts = np.bincount(columns, minlength=X.shape[1])
-    typical = np.exp(np.bincount(columns, np.log(sizes), X.shape[1]) / counts.clip(1))
-    is_large = (typical > 255) & (counts >= 3)
-    if not is_large.any():
+    columns, sizes = columns[values != 0], np.abs(values[values != 0], dtype=np.float64)
+    counts = np.bincount(columns, minlength=width)
+    typical = np.exp(np.bincount(columns, np.log(sizes), width) / counts.clip(1))
+    if not (is_tiny or ((typical > 255) & (counts >= 3)).any()):
         return None
+    usual = np.median(typical[counts > 0])
     # A column that is empty so far is likely to be like the others.
-    scale = np.where(counts > 0, typical.clip(1), np.median(typical[counts > 0]).clip(1))
-    return Scaling(0, scale), counts == 0
+    scale = np.where(counts > 0, typical, usual).clip(usual if is_tiny else 1)
+    offset = np.zeros(width)
+    # Dividing leaves nothing of a column such as years, whose level drowns it.
+    if not brief and width <= _WIDEST_CENTRED and len(full := np.flatnonzero(counts == rows)):
+        dense = X[:, full].toarray()
+        own = _standardize(dense, dense, one_pass)[0]
+        is_drowned = np.abs(own.offset) > _DROWNED * own.scale
+        offset[full[is_drowned]], scale[full[is_drowned]] = (
+            own.offset[is_drowned],
+            own.scale[is_drowned],
+        )
+    return Scaling(offset if offset.any() else 0, scale), counts == 0

@@ -21,6 +21,7 @@ ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
 # The losses that come with their own output; the others take any activation.
 FIXED_OUTPUTS = {"cross_entropy": "softmax", "binary_cross_entropy": "sigmoid", "poisson": "exp"}
+_NOT_ONE_HOT = 'is not one-hot; for any number of labels in a row, use loss="binary_cross_entropy"'
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,6 +187,8 @@ class Head:
         values = numeric_array("y", y)
         if self.gives_probabilities:
             refuse_rows("y", (values >= 0) & (values <= 1), "is not a probability, from 0 to 1")
+            if self.loss == "cross_entropy" and _are_whole(values):
+                refuse_rows("y", values.sum(axis=1) == 1, _NOT_ONE_HOT)
         elif values.dtype.kind == "f" and not kernels.all_finite(values):
             refuse_rows("y", np.isfinite(values), "holds NaN or infinity", self.columns)
         return values

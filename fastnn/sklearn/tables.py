@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastnn._utils.frames import as_frame
 from fastnn._utils.pickling import public
 from fastnn.mlp.head import ClassWeight
+from fastnn.sklearn.arrays import read_targets
 from fastnn.tables import fit
 from fastnn.tables.cells import as_cells, as_table
 from fastnn.tables.settings import DEFAULT_EFFORT
@@ -135,11 +136,18 @@ class TableRegressor(RegressorMixin, _TableEstimator):  # type: ignore[misc]
     It has the parameters and attributes of `TableClassifier`, but for those about classes.
     """
 
+    _target_columns = None
+
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train on a data frame or a matrix, with one value for each row, or a row of several."""
         self._require_targets(y)
-        self._fit(X, y, "regression")
+        self._fit(X, read_targets(self, y, reset=True), "regression")
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The R² of `predict`."""
+        check_is_fitted(self)
+        return float(super().score(X, read_targets(self, y), sample_weight))
 
     def predict(self, X: Any) -> Any:
         """The estimates, of shape (n_samples,) or, for several targets, (n_samples, n_targets)."""

@@ -60,3 +60,15 @@ def test_a_count_that_jumps_is_found_in_shuffled_rows_too():
 def test_measurements_that_decide_the_class_stay(name, values):
     table = pl.DataFrame({name: values, "a": NOISE, "label": CLASSES})
     assert not data.load(table).train.left_out
+
+
+def test_rows_sorted_by_a_quantity_lose_their_ids_but_not_a_grid():
+    table = {"ref": FILTERED, "load": COUNT * 7, "a": NOISE, "y": np.sort(NOISE)}
+    assert data.load(table, target="y").train.left_out == {"ref": "identifier"}
+
+
+def test_a_column_to_keep_must_exist():
+    table = pl.DataFrame({"ref": COUNT, "a": NOISE})
+    assert data.from_arrays(table, CLASSES, keep="ref").unused == ()
+    with pytest.raises(data.DataError, match="from 1 to 2"):
+        data.from_arrays(table, CLASSES, keep=[0])

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastnn
 from fastnn import MLP, Perceptron, Quantile, data
-from fastnn.evaluation import Classification, Confusion, Regression, evaluate
+from fastnn.evaluation import Classification, Confusion, Regression, evaluate, importances
 from fastnn.sklearn import MLPClassifier
 
 
@@ -103,3 +104,23 @@ def test_an_estimator_says_whether_it_classifies():
     y = X[:, 0] // 2
     assert evaluate(DecisionTreeClassifier().fit(X, y), data.from_arrays(X, y)).accuracy == 1
     assert evaluate(DecisionTreeRegressor().fit(X, y), data.from_arrays(X, y.astype(int))).r2 == 1
+
+
+def test_numbers_held_as_objects_are_numbers_and_gaps_are_no_class():
+    assert Classification(np.array([1, 0, True], object), [1.0, 0.0, 1.0]).accuracy == 1
+    for gap in None, np.nan, pd.NA:
+        with pytest.raises(ValueError, match="row 1 of true is missing"):
+            Classification(["a", gap], ["a", "b"])
+
+
+def test_an_estimator_that_knows_none_of_the_labels_is_refused():
+    X = np.arange(40.0)[:, None] % 2
+    with pytest.raises(ValueError, match="knows none"):
+        evaluate(LogisticRegression().fit(X, ["a", "b"] * 20), data.from_arrays(X, [0, 1] * 20))
+
+
+def test_a_pair_of_arrays_is_named_as_the_wrong_kind_of_object():
+    model, pair = MLP([1, 2]), (np.zeros((4, 1)), [0, 1, 0, 1])
+    for call in data.split, partial(importances, model), partial(data.load_for, source="x.csv"):
+        with pytest.raises(TypeError, match="not a tuple"):
+            call(pair)

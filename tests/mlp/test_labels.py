@@ -73,3 +73,33 @@ def test_an_empty_one_hot_column_gets_its_output(inputs):
         assert model.evaluate(inputs, y)[1] > 0.9
     assert (fastnn.train(inputs, flags, effort=1).predict(inputs) == WORDS).mean() > 0.9
     assert fastnn.train(inputs, FLAGS, task="regression", effort=1).predict(X).shape == (300, 3)
+
+
+def test_files_are_read_for_models_of_one_hot_targets_and_the_reverse(tmp_path):
+    table = pd.DataFrame(X, columns=list("abc"))
+    model = MLP([3, 16, 3])
+    model.fit(table, FLAGS, 40)
+    assert evaluate(model, data.load_for(model, table.assign(label=WORDS))).accuracy > 0.9
+    model = fitted(PLACES + 1)
+    np.savez(tmp_path / "flags.npz", X=X, y=FLAGS.to_numpy())
+    assert evaluate(model, data.load_for(model, tmp_path / "flags.npz")).accuracy > 0.9
+
+
+def test_a_model_without_labels_takes_only_the_numbers_of_its_outputs():
+    with pytest.raises(ValueError, match="out of range"):
+        evaluate(fitted(FLAGS.to_numpy()), data.from_arrays(X, PLACES + 1))
+
+
+@pytest.mark.parametrize("y", [X > 0, np.eye(4)[PLACES][:, 1:]])
+def test_a_softmax_is_not_trained_on_several_labels_or_none(y):
+    with pytest.raises(ValueError, match="is not one-hot"):
+        fitted(y)
+
+
+@pytest.mark.parametrize(
+    "y", [["a", "b", np.nan] * 100, np.array(["2020", "2021", "NaT"] * 100, "datetime64[Y]")]
+)
+def test_a_missing_label_is_no_class(y):
+    for call in data.from_arrays, fastnn.train:
+        with pytest.raises(ValueError, match="target of example 2"):
+            call(X, y)

@@ -78,6 +78,8 @@ def test_standardize_takes_little_memory():
         X * [0.5, 1, 1] + [37, 0, 0],
         X * 1e-6,
         sparse.csr_array(X * 1e5),
+        sparse.csr_array(X * 1e-6),
+        sparse.csr_array(X * [5, 1, 1] + [2010, 0, 0]),
     ],
 )
 def test_a_fresh_model_scales_inputs_that_it_could_not_learn(inputs):
@@ -268,3 +270,12 @@ def test_faint_edges_counts_and_flags_are_left_alone():
         model = MLP([inputs.shape[1], 4, 1], loss="squared_error")
         model.fit(inputs, np.exp(X[:, 0]), 2)
         assert model.input_scaling is model.target_scaling is None
+
+
+@pytest.mark.parametrize("output", ["sigmoid", "tanh"])
+def test_a_bounded_output_learns_targets_beyond_its_range(output):
+    model, plain = (MLP([3, 32, 1], loss="squared_error", output=output) for _ in "12")
+    model.fit(X, 100 + SIGNAL)
+    assert model.evaluate(X, 100 + SIGNAL)[1] > 0.95
+    plain.fit(X, NOISE, 2)
+    assert plain.target_scaling is None

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import (
@@ -49,3 +50,10 @@ def test_a_grid_search_needs_no_pipeline():
     search = GridSearchCV(TableClassifier(), {"effort": [1, 2]}, cv=2, error_score="raise")
     assert search.fit(frame, dear).best_score_ > 0.85
     assert search.predict(frame.iloc[0].to_dict()) == search.predict(frame)[0]
+
+
+def test_several_targets_are_scored_by_name():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = pl.DataFrame({"low": X[:, 0], "high": X[:, 1] + 100})
+    estimator = TableRegressor(effort=1).fit(X, y)
+    assert estimator.score(X, y[:, ::-1]) == pytest.approx(estimator.score(X, y))
