@@ -2,8 +2,8 @@
  * docs/architecture.md defines the words.
  *
  * Strides count elements. A row of a batch or of the weights is padded to whole vectors.
- * Every layer's input has a constant 1 before its first element, and row 0 of the weights holds
- * the biases, so a bias is updated like any weight.
+ * Row 0 of the weights holds the biases. A layer's input has a constant 1 before its first element,
+ * so that a bias is updated like any weight; only rows that prediction reads in place lack it.
  */
 #pragma once
 
@@ -99,6 +99,10 @@ typedef struct {
     double decay;                         /* the fraction of each weight lost in this step */
 } OptimizerStep;
 
+static inline int moments_of(int optimizer) {
+    return optimizer == ADAM ? 2 : optimizer == MOMENTUM;
+}
+
 /* Whether a weight with no gradient stays as it is. */
 static inline int is_plain_sgd(const OptimizerStep *step) {
     return step->kind == SGD && step->l2 == 0 && step->decay == 0;
@@ -190,6 +194,12 @@ typedef struct {
     const double *offset, *factor; /* each may be NULL; an offset needs a factor */
     const void *real_factor;       /* the factor in the network's dtype */
 } InputView;
+
+/* Whether the rows are dense, need no scaling, and have adjacent floats of this size. */
+static inline int is_plain(const InputView *inputs, ptrdiff_t element_bytes) {
+    return inputs->element == (element_bytes == 4 ? ELEMENT_FLOAT32 : ELEMENT_FLOAT64) &&
+           inputs->column_bytes == element_bytes && !inputs->starts && !inputs->factor;
+}
 
 /* Row r of a chunk is example order[first + r], or first + r if there is no order. `end` is the
  * length of the order. */

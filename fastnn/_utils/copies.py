@@ -88,9 +88,9 @@ def _sparse_hashes(X: Any) -> Hashes:
     return np.asarray(np.diff(sums[X.indptr]))
 
 
-def distinct(hashes: Hashes) -> Hashes:
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """As `np.unique`, whose hash table is twenty times slower on millions of different values."""
-    ordered = np.sort(hashes)
+    ordered = np.sort(values)
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.copies import distinct
+
 # Fewer values than this can count up by chance.
 _FEWEST_COUNTED = 8
 # Among this many, chance does not imitate a count in steps, or one with half of it deleted.
@@ -101,8 +103,7 @@ def _distinct_integers(values: NDArray[Any]) -> NDArray[np.int64] | None:
         values = values[~np.isnan(values)].astype(np.float64, copy=False)
         if not are_whole(values):
             return None
-    ordered = np.sort(values.astype(np.int64))
-    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+    return distinct(values.astype(np.int64))
 
 
 def _step(ascending: NDArray[np.int64]) -> int:

@@ -43,7 +43,6 @@ cdef class Inputs:
     cdef void learn(
         self, const RowIndices* indices, Py_ssize_t rows, Matrix d_inputs, const OptimizerStep* step
     ) noexcept nogil
-    cdef bint is_plain(self) noexcept
     cdef Sparsity sparsity(self) except *
     cdef RowIndices indices(self, cnp.ndarray order) except *
 

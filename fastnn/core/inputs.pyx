@@ -134,16 +134,6 @@ cdef class Inputs:
     ) noexcept nogil:
         """Take a step on the loss's gradient at a whole batch's inputs. One thread calls it."""
 
-    cdef bint is_plain(self) noexcept:
-        """Whether the rows are already as `gather` would write them."""
-        cdef Py_ssize_t size = self.kernels.element_bytes
-        return (
-            not (self.computed or self.view.starts or self.view.factor)
-            and self.view.element == (ELEMENT_FLOAT32 if size == 4 else ELEMENT_FLOAT64)
-            and self.view.column_bytes == size
-            and self.view.row_bytes % size == 0
-        )
-
     cdef Sparsity sparsity(self) except *:
         """An estimate, from a few evenly spaced rows."""
         cdef Py_ssize_t width = self.view.width, sampled = min(self.rows, SAMPLED_ROWS)

@@ -183,6 +183,8 @@ cdef extern from "kernels.h" nogil:
     bint keeps_slope(int activation)
     ptrdiff_t distortion_scratch(const Distortion*)
     ptrdiff_t depth_in_words(ptrdiff_t depth, ptrdiff_t per, ptrdiff_t lanes)
+    bint is_plain(const InputView*, ptrdiff_t element_bytes)
+    int moments_of(int optimizer)
     bint is_plain_sgd(const OptimizerStep*)
     int usable_instruction_sets(InstructionSet*)
 

@@ -14,7 +14,7 @@ cdef struct Packed:
     # A frozen layer's weights again, as one contiguous right operand after another, panel by panel.
     char* panels       # NULL if there are none
     int operand
-    Py_ssize_t depth   # of a panel, in values or words; but in int8, it includes the biases
+    Py_ssize_t depth   # of a panel, in values or words. It includes the biases, except in int8
     Int8Layer int8
 
 

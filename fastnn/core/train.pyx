@@ -4,7 +4,9 @@ cimport numpy as cnp
 from libc.math cimport pow, sqrt
 
 from fastnn.core.inputs cimport Inputs
-from fastnn.core.kernels cimport ADAM, RowIndices, TargetView, ceil_div, element, random_at
+from fastnn.core.kernels cimport (
+    ADAM, RowIndices, TargetView, ceil_div, element, moments_of, random_at
+)
 from fastnn.core.network cimport Network, aligned_bytes
 from fastnn.core.passes.backward cimport backward, loss_and_gradient
 from fastnn.core.passes.forward cimport Dropout, forward
@@ -217,7 +219,7 @@ cdef class Trainer:
         self.network, self.inputs, self.targets = network, inputs, targets
         self.state = TrainerState() if state is None else state
         self.destination = network.parameters if destination is None else destination
-        self.n_moments = 2 if optimizer == "adam" else 1 if optimizer == "momentum" else 0
+        self.n_moments = moments_of(OPTIMIZERS[optimizer])
         self.per_batch_weights, self.lazy = per_batch_weights, lazy
         self.bfloat16 = bfloat16 and network.view.kernels.element_bytes == sizeof(float)
         job.inputs, job.targets, job.batch_size = <void*>inputs, &targets.view, batch_size

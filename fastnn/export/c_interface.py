@@ -36,12 +36,6 @@ class Interface:
     head: Head
     unscaled: np.dtype[Any]
 
-    @property
-    def picks_a_class(self) -> bool:
-        head = self.head
-        is_multilabel = head.loss == "binary_cross_entropy" and head.width > 1
-        return head.labels is not None or (head.classifies and not is_multilabel)
-
 
 def add_interface(source: Source, interface: Interface) -> None:
     _add_names(source, interface)
@@ -54,14 +48,14 @@ def add_interface(source: Source, interface: Interface) -> None:
 def _add_names(source: Source, interface: Interface) -> None:
     head = interface.head
     counts = {"INPUTS": interface.n_inputs, "OUTPUTS": head.width}
-    if interface.picks_a_class:
+    if interface.head.picks_a_class:
         counts["CLASSES"] = head.n_classes
     source.declare("Sizes", *(f"#define ${{P}}{name} {count}" for name, count in counts.items()))
     if interface.columns:
         source.strings("columns", interface.columns, "The inputs' names, in UTF-8")
     if head.columns:
         source.strings("targets", head.columns, "The outputs' names, in UTF-8")
-    if interface.picks_a_class:
+    if interface.head.picks_a_class:
         labels = range(head.n_classes) if head.labels is None else head.labels
         source.strings("labels", [str(label) for label in labels], "The classes' names, in UTF-8")
 
@@ -84,7 +78,7 @@ def _add_functions(source: Source, interface: Interface, dtype: np.dtype[Any]) -
         ],
         f"From one row of raw inputs to its outputs.{advice}",
     )
-    if interface.picks_a_class:
+    if interface.head.picks_a_class:
         source.define(_SIGN if head.width == 1 else _LARGEST)
         source.function(
             f"int ${{p}}predict{suffix}(const {element} *inputs)",
@@ -110,7 +104,6 @@ def _unscaled(source: Source, head: Head, dtype: np.dtype[Any]) -> str:
     """An expression for output i in the target's units."""
     if head.scaling is None or head.classifies:
         return "values[i]"
-    scale = np.where(np.isinf(head.scaling.scale), 0, head.scaling.scale)
-    factor = source.element("target_scale", scale.astype(dtype))
+    factor = source.element("target_scale", head.scaling.spread.astype(dtype))
     offset = source.element("target_offset", head.scaling.offset.astype(dtype))
     return f"({c_type(dtype)})values[i] * {factor} + {offset}"

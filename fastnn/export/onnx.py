@@ -113,14 +113,14 @@ def _add_layers(graph: Graph, model: MLP | FrozenMLP, X: str) -> str:
 def _add_labels(graph: Graph, model: MLP | FrozenMLP, logits: str, class_numbers: bool) -> None:
     """Decide from the sums, as `predict` does: outputs that saturate would tie."""
     labels, width = model.labels, model.sizes[-1]
-    if model.loss == "binary_cross_entropy" and (width == 1 or labels is None):
+    if model._head.decides_by_sign:
         positive = graph.add("Greater", logits, graph.constant(0))
         numbers = graph.add("Cast", positive, to=graph.onnx.TensorProto.INT64)
         if width > 1:
             graph.give(LABELS, numbers, np.int64, width)
             return
         numbers = graph.add("Squeeze", numbers, graph.constant([1], np.int64))
-    elif model.loss == "cross_entropy" or labels is not None:
+    elif model._head.classifies:
         numbers = graph.add("ArgMax", logits, axis=1, keepdims=0)
     else:
         return

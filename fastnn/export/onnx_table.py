@@ -109,9 +109,8 @@ def _mean_logits(graph: Graph, model: TableModel, inputs: str) -> str:
 def _add_outputs(graph: Graph, model: TableModel, logits: str, class_numbers: bool) -> None:
     labels, scaling, width = model.labels, model._target_scaling, model.members[0].sizes[-1]
     if scaling is not None:
-        scale = np.where(np.isinf(scaling.scale), 0, scaling.scale)
         values = graph.cast(logits, _SINGLE, _DOUBLE)
-        values = graph.add("Mul", values, graph.constant(scale, _DOUBLE))
+        values = graph.add("Mul", values, graph.constant(scaling.spread, _DOUBLE))
         values = graph.add("Add", values, graph.constant(scaling.offset, _DOUBLE))
         graph.give(OUTPUT, values, _DOUBLE, width)
     if labels is not None:

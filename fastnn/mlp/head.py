@@ -53,6 +53,15 @@ class Head:
         return self.gives_probabilities or self.labels is not None
 
     @property
+    def decides_by_sign(self) -> bool:
+        """Whether each output is a yes or no of its own, and not one class among several."""
+        return self.loss == "binary_cross_entropy" and (self.width == 1 or self.labels is None)
+
+    @property
+    def picks_a_class(self) -> bool:
+        return self.classifies and not (self.decides_by_sign and self.width > 1)
+
+    @property
     def n_classes(self) -> int:
         return 2 if self.width == 1 and self.loss == "binary_cross_entropy" else self.width
 
@@ -218,7 +227,7 @@ class Head:
 
     def decisions(self, logits: NDArray[Any]) -> NDArray[Any]:
         """A classifier's answers as numbers: one output's per row, or 0 or 1 for each output."""
-        if self.loss == "binary_cross_entropy" and (self.width == 1 or self.labels is None):
+        if self.decides_by_sign:
             return (logits > 0).astype(np.int64)
         return np.asarray(logits.argmax(axis=-1))
 

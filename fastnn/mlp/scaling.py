@@ -80,14 +80,16 @@ class Scaling:
         in_range = np.isinf(scale) | ((scale > 1e-30) & (scale < 1e30))
         return bool(((offset / _LARGE_OFFSET > scale) | (offset > 1e30) | ~in_range).any())
 
+    @property
+    def spread(self) -> NDArray[np.float64]:
+        """What `undo` multiplies by: the scale, or 0 for a constant column."""
+        return np.where(np.isinf(self.scale), 0, self.scale)
+
     def apply(self, x: Any) -> NDArray[np.float64]:
         return (self._read(x) - self.offset) / self.scale
 
     def undo(self, scaled: Any) -> NDArray[np.float64]:
-        return (
-            self._read(scaled, is_result=True) * np.where(np.isinf(self.scale), 0, self.scale)
-            + self.offset
-        )
+        return self._read(scaled, is_result=True) * self.spread + self.offset
 
     def _read(self, x: Any, is_result: bool = False) -> NDArray[np.float64]:
         """A single column of results may have any name, such as "prediction"."""

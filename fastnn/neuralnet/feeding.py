@@ -170,8 +170,8 @@ class Feeder:
         )
 
     def _blame_examples(self) -> None:
-        """Raise if an example was at fault. One that is not finite always spoils a weight, so
-        checking the weights spares a second pass over the examples."""
+        """Raise if an example was at fault. One that is not finite spoils a weight unless it turns
+        off a whole layer, so checking the weights spares a second pass over the examples."""
         for index in np.unique(self._last_drawn).tolist():
             read_values(self._examples[index], self._width, f"example {index}")
 

@@ -41,7 +41,7 @@ static int all_inputs_finite(const InputView *from, ptrdiff_t row, ptrdiff_t row
             const vec x = vset(csr_value(&source, k));
             found = vadd(found, vsub(x, x));
         }
-    else if (needs_no_conversion(&source))
+    else if (is_plain(&source, sizeof(real)))
         for (; row < row_end; row++)
             found = vadd(found, zero_if_finite(plain_row(&source, row), source.width));
     else

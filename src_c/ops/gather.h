@@ -76,11 +76,6 @@ OUT_OF_LINE void convert_row(const InputView *source, ptrdiff_t example, real *t
 #undef CASE
 }
 
-INLINE int needs_no_conversion(const InputView *source) {
-    return source->element == BY_WIDTH(ELEMENT_FLOAT32, ELEMENT_FLOAT64) &&
-           source->column_bytes == sizeof(real) && !source->starts && !source->factor;
-}
-
 INLINE const real *plain_row(const InputView *source, ptrdiff_t example) {
     return (const real *)(source->data + example * source->row_bytes);
 }
@@ -89,7 +84,7 @@ static void gather(const InputView *from, const RowIndices *given_indices, ptrdi
                    ptrdiff_t row_end, Matrix to) {
     const InputView source = *from;
     const RowIndices indices = *given_indices;
-    const int plain = needs_no_conversion(&source);
+    const int plain = is_plain(&source, sizeof(real));
     for (; row < row_end; row++) {
         if (plain) {
             const real *x = plain_row(&source, example_at(&indices, row));
@@ -117,7 +112,7 @@ static void gather_sparse(const InputView *from, const RowIndices *indices, ptrd
     const InputView source = *from;
     for (; row < row_end; row++) {
         const ptrdiff_t example = example_at(indices, row);
-        if (needs_no_conversion(&source))
+        if (is_plain(&source, sizeof(real)))
             list_row(plain_row(&source, example), source.width, to, row);
         else if (source.starts && !source.offset) copy_csr_row(&source, example, to, row);
         else {

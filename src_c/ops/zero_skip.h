@@ -3,7 +3,7 @@
  * It takes one row of the result at a time, so each multiply-add loads a vector of the right
  * operand. That is fast only from the first-level cache, so the right operand is packed a band of
  * the depth at a time, and many rows run against each band. A mask names a row's non-zeros in it.
- * Adding zero changes no sum, so the bits are those of the tile.
+ * Adding zero changes no sum, so if the right operand is finite the bits are those of the tile.
  */
 #pragma once
 
@@ -11,12 +11,11 @@
 #include "packing.h"
 #include "sparse_gemm.h"
 
-/* A band of 64-byte vectors must fit the cache, and a row's sums the 16 registers of AVX2. */
 #if defined(ISA_AVX512)
-#define BAND_VECTORS 8
+#define BAND_VECTORS 8 /* so that a band fits the cache */
 #define EACH_BAND_WIDTH(X) EACH_SPARSE_WIDTH(X)
 #else
-#define BAND_VECTORS 13
+#define BAND_VECTORS 13 /* so that a row's sums fit 16 registers */
 #define EACH_BAND_WIDTH(X) EACH_SPARSE_WIDTH(X) X(9) X(10) X(11) X(12) X(13)
 #endif
 
@@ -113,7 +112,7 @@ static AddBand *const add_bands[] = {NULL, EACH_BAND_WIDTH(NAME_BAND)};
 
 /* Finishes each row as its last band is added, while the next one's lines are on their way. */
 INLINE void add_last_band(const Band *band, const Epilogue *epilogue, Block group) {
-    const LocalEpilogue local = local_copy(epilogue, STEP);
+    const LocalEpilogue local = local_copy(epilogue, epilogue->kind);
     for (ptrdiff_t row = group.row, i = 0; row < group.row_end; row++, i++) {
         if (epilogue->prefetch && row + 1 < group.row_end)
             prefetch_for_epilogue(epilogue->kind, (int)group.vectors, &local, row + 1,
@@ -124,8 +123,8 @@ INLINE void add_last_band(const Band *band, const Epilogue *epilogue, Block grou
     }
 }
 
-/* The same for a product that is the result's transpose: BAND of its rows at a time become columns
- * in `spare`, on their way to the epilogue. */
+/* The same for a product that is the result's transpose. BAND rows at a time are transposed into
+ * `spare`, on their way to the epilogue. */
 INLINE void add_last_band_transposed(const SkippingProduct *product, const Band *band,
                                      const Epilogue *epilogue, Block group, real *spare) {
     const ptrdiff_t width = group.vectors * LANES, column = group.vector * LANES;

@@ -7,7 +7,7 @@ the shape and the data alone, never from the number of threads.
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 from fastnn.core.kernels cimport (
-    ADAM, MOMENTUM, OPERAND_BFLOAT16, OPERAND_REAL, RELU, ceil_div, is_plain_sgd, round_up,
+    OPERAND_BFLOAT16, OPERAND_REAL, RELU, ceil_div, is_plain, is_plain_sgd, moments_of, round_up,
     runs_bfloat16,
 )
 from fastnn.core.network cimport Layer, NetworkView
@@ -81,9 +81,10 @@ cdef Plan plan_prediction(
         plan.chunk_rows = even_chunk(rows, cached_chunk(plan, net, least), plan.threads)
     plan.unit_rows = plan.chunk_rows
     plan.in_place = (  # bfloat16 needs the constant before each row
-        not (plan.cooperative and plan.threads > 1 or plan.sparse_input)
+        not (plan.cooperative and plan.threads > 1 or plan.sparse_input or inputs.computed)
         and plan.layers[0].kernels.operand != OPERAND_BFLOAT16
-        and inputs.is_plain()
+        and is_plain(&inputs.view, net.kernels.element_bytes)
+        and inputs.view.row_bytes % net.kernels.element_bytes == 0
     )
     divide_layers(plan, net, 0)
     return owner
@@ -97,7 +98,7 @@ cdef Plan plan_training(
     cdef const NetworkView* net = &network.view
     cdef Plan owner = Plan.__new__(Plan, network, inputs, net.depth, True, inputs.learns)
     cdef PlanView* plan = &owner.view
-    cdef int moments = 2 if step.kind == ADAM else 1 if step.kind == MOMENTUM else 0
+    cdef int moments = moments_of(step.kind)
     cdef double useful_threads
     cdef Py_ssize_t stepped = net.size - lazy * (1 + net.layers[0].fan_in) * net.layers[0].stride
     plan.lazy, plan.bfloat16 = lazy, bfloat16 and runs_bfloat16()

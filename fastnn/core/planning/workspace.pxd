@@ -9,7 +9,8 @@ from fastnn.core.runtime.team cimport Member, team_of_one
 
 cdef struct Slice:
     # Columns [first, first + width) of a layer's inputs, as dense rows. Before each row comes a
-    # constant: 1 in the first slice, which multiplies the biases, and 0 in a second.
+    # constant: 1 in the first slice, which multiplies the biases, and 0 in a second. Rows that are
+    # read in place have none.
     Py_ssize_t first, width
     Matrix inputs  # the outputs of the layer below, after any dropout
     Matrix sums    # where this slice's product with the weights goes
