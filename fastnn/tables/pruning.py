@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn.core.predict import NonFiniteOutputs
 from fastnn.mlp import MLP
 from fastnn.mlp.api import from_parameters
 from fastnn.tables._embedding import MAX_WIDTH
@@ -56,12 +57,17 @@ def prune(
     rows, logits = np.concatenate(held_out), _logits(whole, positions, held_out)
     total_weight = len(rows) if target.weights is None else target.weights[rows].sum()
     allowed = tolerance * target.for_engine(rows).total_loss(logits)
-    if target.labels is None:  # the error is the loss's root
-        allowed *= 2
+    # A regression's error is its loss's root. A classifier's owes much to confident mistakes, which
+    # its own probabilities do not foresee.
+    allowed *= 2 if target.labels is None else 0.5
     outputs = _logits(whole, positions, held_out, target.head.output)
     imitation = target.for_engine(rows, outputs=outputs)
     most_loss = imitation.total_loss(logits) + allowed
-    ranking = _Ranking(whole, _sample(positions, target, whole.encoding, random), random)
+    try:
+        with np.errstate(over="raise"):
+            ranking = _Ranking(whole, _sample(positions, target, whole.encoding, random), random)
+    except (FloatingPointError, NonFiniteOutputs):  # the weights have all but diverged
+        return whole
     for aim in _AIMS:
         pruned = ranking.cut(*ranking.cheapest_shape(aim * allowed / total_weight))
         if imitation.total_loss(_logits(pruned, positions, held_out)) <= most_loss:

@@ -81,3 +81,12 @@ def test_rows_too_rare_for_the_sample_keep_their_predictions(monkeypatch):
     y = X[:, 2] + 5 * rare + 0.1 * random.normal(size=3000)
     whole, pruned = fit_whole_and_pruned(monkeypatch, X, y, "regression")
     assert pruned.predict(X[rare]).mean() == pytest.approx(whole.predict(X[rare]).mean(), abs=0.1)
+
+
+def test_weights_too_large_to_rank_are_kept(monkeypatch):
+    def inflate(member, sharpness):
+        member.network.weights[0][:] = 1e20
+
+    monkeypatch.setattr("fastnn.tables.member.Member.finish", inflate)
+    X, y = shop()
+    assert fit(X, grades(y), "classification", 2, epochs=1).members[0].sizes[1:] == (40, 32, 3)
