@@ -44,8 +44,10 @@ EFFORTS = {
     ),
     2: Effort(members=4, hidden=_NARROW, epochs=22, rounds=14, learning_rate=0.01, dropout=0.04),
     3: Effort(members=6, hidden=_NARROW, epochs=40, rounds=20, dropout=0.04),
-    4: Effort(members=10, hidden=(192, 64), epochs=28, rounds=24),
-    5: Effort(members=16, hidden=(256, 96), epochs=36, rounds=28, width=8, knots=192),
+    4: Effort(members=10, hidden=(128, 48), epochs=52, rounds=24, pruning=0.003),
+    5: Effort(
+        members=16, hidden=(192, 64), epochs=60, rounds=28, width=8, knots=192, pruning=0.003
+    ),
 }
 
 
