@@ -15,6 +15,7 @@ from fastnn.cli import files, terminal
 from fastnn.data import pictures
 from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
 from fastnn.mlp.frozen import PRECISIONS
+from fastnn.mlp.labels import labels_named
 from fastnn.notes import read_notes
 
 _MOST_OUTPUTS = 2**22
@@ -140,12 +141,13 @@ def _predictions(model: files.Model, X: Any, exact: bool) -> dict[str, list[Any]
     if (labels := labels_of(model)) is not None and class_probabilities(model, X[:1]) is not None:
         return _classes(model, X, labels)
     predicted = model.predict(X).reshape(len(X), -1)
-    names = (
-        model.target_names
-        if isinstance(model, fastnn.TableModel)
-        else getattr(model.loss, "quantiles", ())
-    )
-    names = names or range(1, predicted.shape[1] + 1)
+    if isinstance(model, fastnn.TableModel):
+        names = model.target_names
+    else:
+        names = model.target_columns or getattr(model.loss, "quantiles", ())
+        if model.target_columns and model.labels is None and predicted.shape[1] < len(names):
+            predicted = np.array(labels_named(names))[predicted]  # It learnt a one-hot frame.
+    names = names or tuple(str(number + 1) for number in range(predicted.shape[1]))
     keys = ["prediction"] if predicted.shape[1] == 1 else [f"prediction_{name}" for name in names]
     spreads = () if exact else read_notes(model.notes).target_spreads
     columns = list(predicted.T)

@@ -60,6 +60,8 @@ def check_examples(estimator: Any, X: Any, y: Any, reset: bool) -> tuple[Any, ND
 def read_targets(estimator: Any, y: Any, reset: bool = False) -> Any:
     """A data frame of several targets in the order of the first one seen; any other y as it is."""
     refuse_masked("y", y)
+    if isinstance(y, list | tuple) and any(type(one) is float and one != one for one in y):
+        raise ValueError("Input y contains NaN.")  # Among text, NumPy would make it a label.
     frame = None if type(y) is np.ndarray else as_frame(y, "y")
     is_named = frame is not None and len(frame.names) > 1
     if reset:

@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastnn
@@ -167,3 +168,19 @@ def test_show_needs_no_target(run):
     Path("plain.csv").write_text("a,b\n1,10\n3,30\n")
     shown = run("show plain.csv --json").json
     assert (shown["target"], [column["mean"] for column in shown["columns"]]) == (None, [2, 20])
+
+
+@pytest.mark.parametrize("loss", ["cross_entropy", "squared_error"])
+def test_predict_names_the_columns_of_a_frame_of_targets(run, loss):
+    X = np.tile([[-1.0], [1.0]], (50, 1))
+    model = fastnn.MLP([1, 8, 2], loss=loss)
+    model.fit(
+        pd.DataFrame({"x": X[:, 0]}), pd.DataFrame(X * [-1, 1] > 0, columns=["no", "yes"]), 99
+    )
+    model.save("m.safetensors")
+    Path("new.csv").write_text("x\n1\n-1\n")
+    rows = run("predict m.safetensors new.csv --json").json
+    if loss == "cross_entropy":
+        assert [row["prediction"] for row in rows] == ["yes", "no"]
+    else:
+        assert [row["prediction_yes"] > row["prediction_no"] for row in rows] == [True, False]

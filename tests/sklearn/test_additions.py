@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.utils.class_weight import compute_sample_weight
 
 import fastnn
-from fastnn.sklearn import MLPRegressor
+from fastnn.sklearn import MLPClassifier, MLPRegressor
 from tests.helpers import assert_close
 from tests.sklearn.problems import TARGETS, WEIGHTS, X, fitted, flat, make, outputs
 
@@ -176,3 +176,8 @@ def test_feature_names_are_checked_as_in_scikit_learn(module):
         named.predict(X)
     with pytest.warns(UserWarning, match="fitted without feature names"):
         nameless.predict(frame)
+
+
+def test_nan_in_a_list_of_text_is_no_class():
+    with pytest.raises(ValueError, match="NaN"):
+        MLPClassifier().fit(np.eye(3), ["a", float("nan"), "b"])
