@@ -1,7 +1,6 @@
 """What is compared with what, and the targets. Each function measures one workload."""
 
 import contextlib
-import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -42,8 +41,8 @@ BUFFER_BYTES = 8e6
 
 
 def training(arena: Arena, workload: Workload) -> Lines:
-    # Held to AVX2, every workload has the general target.
-    targets = {} if os.environ.get("FASTNN_ISA") == "avx2" else TRAINING_TARGETS
+    # On AVX2, every workload has the general target.
+    targets = {} if fastnn.build_info()["instruction_set"] == "avx2" else TRAINING_TARGETS
     yield Comparison(
         workload.name,
         *arena.against_peers(Entrant("fastnn", "train", workload), TRAINERS),
