@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.checks import non_negative, thread_limit, whole_number
+from fastnn._utils.copies import first_copies
 from fastnn.core.runtime.team import default_threads
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
@@ -103,7 +104,8 @@ def fit(
     keep = [keep] if isinstance(keep, str) else keep
     encoding, positions = learn_encoding(table, level.knots, level.width, keep)
     encoding.left_out = {**encoding.left_out, **(left_out or {})}
-    prior, folds = EmbeddingPrior(encoding, positions), _folds(target, settings.members, random)
+    prior = EmbeddingPrior(encoding, positions)
+    folds = _folds(positions, target, settings.members, random)
     members = [
         Member(encoding, prior, positions, target, settings, rows, held_out, own_random)
         for (rows, held_out), own_random in zip(folds, random.spawn(len(folds)), strict=True)
@@ -120,7 +122,7 @@ def fit(
 
 
 def _folds(
-    target: Target, members: int, random: "np.random.Generator"
+    positions: NDArray[np.float32], target: Target, members: int, random: "np.random.Generator"
 ) -> list[tuple[_Rows, _Rows]]:
     """Each member's training rows and held-out rows, with every class spread evenly."""
     rows = np.arange(len(target.y)) if target.weights is None else np.flatnonzero(target.weights)
@@ -131,9 +133,22 @@ def _folds(
     order = random.permutation(rows)
     if target.labels is not None:
         order = order[np.argsort(target.y[order], kind="stable")]
-    n_folds = min(max(members, _LEAST_FOLDS, len(order) * members // _MOST_HELD_OUT), len(order))
-    folds = [slice(number % n_folds, None, n_folds) for number in range(members)]
-    return [(np.delete(order, fold), order[fold]) for fold in folds]
+    cases = _cases(positions, order)
+    wanted = max(members, _LEAST_FOLDS, len(order) * members // _MOST_HELD_OUT)
+    n_folds = min(wanted, cases.max() + 1)
+    is_held = (cases % n_folds == number % n_folds for number in range(members))
+    return [(order[~held], order[held]) for held in is_held]
+
+
+def _cases(positions: NDArray[np.float32], order: _Rows) -> _Rows:
+    """Numbers the rows in `order`, with one number for copies, which are held out together."""
+    first = first_copies(positions)
+    if first is None:
+        return np.arange(len(order))
+    # A case that would fill half of a fold is too common to leave to one member.
+    is_common = np.bincount(first[order])[first[order]] > max(len(order) / _LEAST_FOLDS / 2, 4)
+    _, places, case = np.unique(np.where(is_common, ~order, first[order]), True, True)
+    return np.argsort(np.argsort(places))[case]
 
 
 def _train(

@@ -186,3 +186,14 @@ def test_jobs_finish_where_no_thread_can_start(monkeypatch):
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert side_by_side([lambda _: 1, lambda _: 2], 2) == [1, 2]
+
+
+@pytest.mark.parametrize("copies", [2, 3])
+def test_copies_neither_flatter_nor_harm_the_model(copies):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((3000, 5))
+    y = X[:, 0] + random.standard_normal(3000) > 0  # at best 75% are right
+    model = fit(np.tile(X[:1000], (copies, 1)), np.tile(y[:1000], copies), "classification", 2)
+    assert max(model.history.validation_score) < 0.79
+    chances = model.predict_proba(X[1000:])[np.arange(2000), y[1000:].astype(int)]
+    assert -np.log(chances).mean() < 0.55
