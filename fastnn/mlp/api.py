@@ -17,7 +17,7 @@ from fastnn.mlp import derivatives
 from fastnn.mlp.batches import Examples
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
-from fastnn.mlp.losses import Loss
+from fastnn.mlp.losses import Loss, Quantile
 from fastnn.mlp.model import Model
 from fastnn.mlp.optimizers import Optimizer, choose_optimizer
 from fastnn.mlp.parameters import biases_of, initialize, weights_of
@@ -37,6 +37,7 @@ if TYPE_CHECKING:  # Loaded on first use, as files are, to keep `import fastnn` 
     from fastnn.mlp.distortion import Distortion
     from fastnn.mlp.frozen import FrozenMLP
 
+_CALIBRATION, _FEWEST_TO_CALIBRATE = 0.2, 100
 _DEFAULT_VALIDATION = 0.1
 _DEFAULT_STEPS = 3000
 
@@ -123,7 +124,8 @@ class MLP(Model):
         shuffle : bool
             Take the rows in a new order in each epoch.
         validation : float, (X, y) or (X, y, sample_weight), optional
-            Evaluated after each epoch. A number is the fraction of the rows to hold out.
+            Evaluated after each epoch. A number is the fraction of the rows to hold out, on which
+            quantiles are also calibrated. For them it is 0.2 by default, unless `epochs` is given.
         learning_rate : float, optional
             In place of the optimiser's own.
         schedule : "constant", "step", "cosine" or function, optional
@@ -183,6 +185,9 @@ class MLP(Model):
                 one_pass=epochs == 1,
             )
             inputs, rows, held_out = examples.inputs, None, None
+            quantiles = self.loss if isinstance(self.loss, Quantile) else None
+            if quantiles and epochs is validation is None and examples.rows >= _FEWEST_TO_CALIBRATE:
+                validation = _CALIBRATION
             if isinstance(validation, tuple | list):
                 held_out = examples.for_validation(*validation)
             elif validation is not None:
@@ -210,7 +215,11 @@ class MLP(Model):
             if examples.constant_inputs is not None:  # no influence, until a later fit learns some
                 self.weights[0][examples.constant_inputs] = 0
             with self._observers(epochs, early_stopping, progress, callback) as observers:
-                return run_epochs(descent, epochs, plan, held_out, observers)
+                history = run_epochs(descent, epochs, plan, held_out, observers)
+            # A network fits its own rows too well, so its intervals are too narrow for others.
+            if quantiles and held_out and rows is not None and self.output == "identity":
+                self.biases[-1] += quantiles.corrections(held_out.residuals(), held_out.weights)
+            return history
 
     def _shuffled(self, rows: NDArray[np.int64] | None, count: int) -> NDArray[np.int64]:
         order = self._trainer_state.random.permutation(count)

@@ -89,3 +89,14 @@ def test_a_loss_is_stored_with_its_settings(loss, tmp_path):
 def test_refusals(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("settings", [{}, {"epochs": 60, "validation": 0.2}])
+def test_quantiles_of_a_network_that_overfits_are_calibrated(settings):
+    random = np.random.default_rng(0)
+    inputs = random.standard_normal((30_000, 20))
+    values = 500 + 100 * (inputs[:, 0] + random.standard_normal(len(inputs)))
+    model = MLP([20, 64, 64, 2], loss=Quantile([0.1, 0.9]))
+    model.fit(inputs[:10_000], values[:10_000], **settings)
+    below = (values[10_000:, None] < model.predict(inputs[10_000:])).mean(axis=0)
+    np.testing.assert_allclose(below, [0.1, 0.9], atol=0.02)
