@@ -17,6 +17,7 @@ from fastnn.mlp.api import from_parameters
 from fastnn.tables._embedding import MAX_WIDTH
 from fastnn.tables._predict import Ensemble
 from fastnn.tables.encoding import Encoding
+from fastnn.tables.pruning_budget import Budget
 from fastnn.tables.ranking import Moments, RankedDirections, RankedUnits, moments_of
 from fastnn.tables.targets import Target
 
@@ -27,7 +28,8 @@ _SAMPLE_ROWS, _SAMPLE_NUMBERS = 2048, 2**23
 # Layers keep whole vectors of units, since the rest of a vector costs nothing.
 _UNIT_MULTIPLE = 8
 # The estimates are a little hopeful, so each attempt aims for this fraction of what is allowed.
-_AIMS = (0.8, 0.55, 0.3, 0.15, 0.05)
+# The last ones serve a class or a target that has little of the total loss.
+_AIMS = (0.8, 0.55, 0.3, 0.15, 0.05, 0.015, 0.005)
 # With more outputs, every unit is needed, and ranking would take their number squared.
 _MOST_OUTPUTS = 256
 
@@ -48,38 +50,35 @@ def prune(
     tolerance: float,
     random: "np.random.Generator",
 ) -> Networks:
-    """Smaller members, whose predictions move by at most `tolerance` of their error.
+    """Smaller members, whose error grows by at most `tolerance` of itself; see `Budget`.
 
     That is measured on each member's `held_out` rows, for the estimate can miss a rare kind of row.
     """
     if target.head.width > _MOST_OUTPUTS:
         return whole
-    rows, logits = np.concatenate(held_out), _logits(whole, positions, held_out)
-    total_weight = len(rows) if target.weights is None else target.weights[rows].sum()
-    allowed = tolerance * target.for_engine(rows).total_loss(logits)
-    # A regression's error is its loss's root. A classifier's owes much to confident mistakes, which
-    # its own probabilities do not foresee.
-    allowed *= 2 if target.labels is None else 0.5
-    outputs = _logits(whole, positions, held_out, target.head.output)
-    imitation = target.for_engine(rows, outputs=outputs)
-    most_loss = imitation.total_loss(logits) + allowed
+    logits = _run_held_out(whole, positions, held_out, "identity")
+    outputs = _run_held_out(whole, positions, held_out, target.head.output)
+    budget = Budget(target, np.concatenate(held_out), logits, outputs, tolerance)
     try:
         with np.errstate(over="raise"):
             ranking = _Ranking(whole, _sample(positions, target, whole.encoding, random), random)
     except (FloatingPointError, NonFiniteOutputs):  # the weights have all but diverged
         return whole
     for aim in _AIMS:
-        pruned = ranking.cut(*ranking.cheapest_shape(aim * allowed / total_weight))
-        if imitation.total_loss(_logits(pruned, positions, held_out)) <= most_loss:
+        pruned = ranking.cut(*ranking.cheapest_shape(aim * budget.per_row))
+        if budget.allows(_run_held_out(pruned, positions, held_out, "identity")):
             return pruned
     return whole
 
 
-def _logits(
-    networks: Networks, positions: _Array, held_out: Sequence[_Array], function: str = "identity"
+def _run_held_out(
+    networks: Networks, positions: _Array, held_out: Sequence[_Array], function: str
 ) -> NDArray[np.float32]:
+    """`function` of each member's logits for its own held-out rows, member after member."""
     parts = []
-    for member, embedding, rows in zip(*networks[1:], held_out, strict=True):
+    for member, embedding, rows in zip(
+        networks.members, networks.embeddings, held_out, strict=True
+    ):
         alone = Ensemble(networks.encoding.layout, [member._network], [embedding])
         alone.threads.limit = 1
         parts.append(alone.run(positions[rows], function))

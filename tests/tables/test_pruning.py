@@ -83,6 +83,29 @@ def test_rows_too_rare_for_the_sample_keep_their_predictions(monkeypatch):
     assert pruned.predict(X[rare]).mean() == pytest.approx(whole.predict(X[rare]).mean(), abs=0.1)
 
 
+def test_a_rare_class_is_still_found(monkeypatch):
+    random = np.random.default_rng(2)
+    X = random.normal(size=(6000, 8))
+    y = (X[:, 0] + random.normal(size=6000) > 0).astype(int)
+    rare, shift = random.random(6000) < 0.004, np.array([0, 0, 0, 0, 2.5, -2.5, 0, 0])
+    X[rare] += shift
+    y[rare] = 2
+    whole, pruned = fit_whole_and_pruned(monkeypatch, X, y, "classification")
+    fresh = random.normal(size=(2000, 8)) + shift
+    recall = (whole.predict(fresh) == 2).mean()
+    assert recall > 0.1
+    assert (pruned.predict(fresh) == 2).mean() > 0.8 * recall
+
+
+def test_a_precise_target_keeps_its_error_beside_noisy_ones(monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4000, 6))
+    y = X[:, :3] + random.normal(size=(4000, 3)) * [0.02, 2, 2]
+    models = fit_whole_and_pruned(monkeypatch, X[:2000], y[:2000], "regression")
+    whole, pruned = (np.sqrt(((m.predict(X[2000:]) - y[2000:]) ** 2).mean(axis=0)) for m in models)
+    assert (pruned < 1.01 * whole).all()
+
+
 def test_weights_too_large_to_rank_are_kept(monkeypatch):
     def inflate(member, sharpness):
         member.network.weights[0][:] = 1e20
