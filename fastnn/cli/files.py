@@ -181,9 +181,7 @@ def in_precision(model: Model, precision: str | None, X: Any) -> Model:
     if isinstance(model, fastnn.FrozenMLP):
         raise click.UsageError(f"the model is frozen in {model.precision}; freeze the original")
     if isinstance(model, fastnn.TableModel):
-        if precision != "float32":
-            raise click.UsageError("a table's model has no other precision than float32")
-        return model
+        return model.freeze(precision)
     return model.freeze(precision, X)
 
 

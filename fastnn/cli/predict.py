@@ -89,11 +89,11 @@ def freeze(
     """Save MODEL as OUTPUT, frozen: it can only predict, with weights of the given precision."""
     if precision != "int8":
         files.refuse_options(precision, "calibration")
-    elif calibration is None:
-        raise click.UsageError("int8 needs typical rows: pass --calibration DATA")
     output = output or files.unused_path(model_path, f"-{precision}{files.MODEL_SUFFIX}")
     files.check_output(output, "a model", model_path, calibration)
     model, X = files.load_model(model_path, divide_by), None
+    if precision == "int8" and calibration is None and not isinstance(model, fastnn.TableModel):
+        raise click.UsageError("int8 needs typical rows: pass --calibration DATA")
     if calibration is not None:
         dataset = data.load_for(model, calibration, labelled=False, training=True)
         model = files.match_images(model, model_path, dataset)

@@ -34,6 +34,17 @@ def test_train_test_and_predict(run, wine):
     assert all(0.5 < row["probability"] <= 1 for row in predicted)
 
 
+def test_a_tables_model_freezes_in_bfloat16(run, wine):
+    run("train wine.csv -o m --epochs 10")
+    run("freeze m --precision bfloat16")
+    frozen = fastnn.load("m-bfloat16.safetensors")
+    assert {member.precision for member in frozen.members} == {"bfloat16"}
+    expected = fastnn.load("m").freeze("bfloat16").predict_proba("wine.csv")
+    np.testing.assert_array_equal(frozen.predict_proba("wine.csv"), expected)
+    stored = run("predict m-bfloat16.safetensors wine.csv").out
+    assert stored == run("predict m wine.csv --precision bfloat16").out
+
+
 def test_labels_stay_text_in_the_terminal_and_in_csv(run, wine):
     run("train wine.csv -o m --epochs 10")
     for command in "test m wine.csv", "show m", "show wine.csv", "predict m wine.csv":
