@@ -38,6 +38,7 @@ class Wanted(NamedTuple):
     identifiers: tuple[str, ...] = ()
     decimal_mark: str | None = None
     takes_gaps: bool = False
+    known: tuple[str, ...] = ()  # its categories and classes
 
 
 def as_names(names: Names) -> tuple[str, ...]:

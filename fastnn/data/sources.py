@@ -108,6 +108,7 @@ def load(
         labels,
         train.day_first,
         decimal_mark=train.decimal_mark,
+        known=(*_categories(train), *_words(labels)),
     )
     if test is None:
         return Data(train, _load_like(source, wanted, options, labelled=True, part="test"))
@@ -241,6 +242,7 @@ def _wanted_by(model: Predictor | TableModel) -> Wanted:
         notes.identifiers,
         notes.decimal_mark,
         takes_gaps=isinstance(model, TableModel),
+        known=tuple(model._known_words if isinstance(model, TableModel) else _words(labels)),
     )
 
 
@@ -322,3 +324,12 @@ def _labelled(dataset: Dataset) -> Dataset:
     if not len(dataset.y):
         raise DataError("it holds inputs, but their labels or targets are missing")
     return dataset
+
+
+def _words(labels: Any) -> list[str]:
+    return [] if labels is None else list(map(str, labels))
+
+
+def _categories(dataset: Dataset) -> list[str]:
+    names = [name for name, kind in (dataset.kinds or {}).items() if kind == "category"]
+    return [word for name in names for word in _words(dataset.X[name].drop_nulls().unique())]

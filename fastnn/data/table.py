@@ -104,7 +104,7 @@ def read_table_like(source: Any, wanted: Wanted, options: Options, labelled: boo
         (found[i] if i in found else labels.label_cells(sheet.columns[i])).alias(sheet.names[i])
         for i in (targets if labelled else ())
     ]
-    refuse_extra_rows(sheet, list(found.values()))
+    refuse_extra_rows(sheet, list(found.values()), wanted.known)
     values = dict(zip(names or map(str, inputs), (found[i] for i in inputs), strict=True))
     integers = wanted.labels is not None and wanted.labels.dtype.kind in "uif"
     dataset = _dataset(sheet, values, answers, integers)

@@ -11,6 +11,7 @@ import polars as pl
 from fastnn._utils.errors import DataError
 from fastnn._utils.text import ANSWERS, TRUTHS
 from fastnn.sheets.dates import DAY_FIRST, MONTH_FIRST, read_dates, read_durations, read_times
+from fastnn.sheets.extra_rows import may_start_with_units
 from fastnn.sheets.numbers import read_numbers
 from fastnn.sheets.sheet import HEAD_ROWS, MISSING, Sheet, categories, filled, sample, unread
 
@@ -104,8 +105,7 @@ def typed(
             faults.append(
                 f"{_cell(sheet, readings.places[0], column)} is not {_NOUNS[readings.kind]}{more}"
             )
-            inferred = ", or pass --ignore COLUMN or --categorical COLUMN" * (not kinds[column])
-            advice[f"Correct or empty such cells{inferred}"] = True
+            advice[_remedy(sheet, readings, is_inferred=not kinds[column])] = True
         elif (key := _choose(readings, certain, usual_mark)) is not None:
             columns[column], chosen[column] = _plain(readings[key]), key
         else:
@@ -127,6 +127,15 @@ def typed(
         DAY_FIRST in orders if len(orders) == 1 else None,
         marks.pop() if len(marks) == 1 else None,
     )
+
+
+def _remedy(sheet: Sheet, stray: _Stray, is_inferred: bool) -> str:
+    if len(stray.places) == 1 and stray.places[0] == 0 and may_start_with_units(sheet):
+        return (
+            f"If row {sheet.rows[0]} holds units, delete it; otherwise correct or empty its cells"
+        )
+    options = ", or pass --ignore COLUMN or --categorical COLUMN" * is_inferred
+    return f"Correct or empty such cells{options}"
 
 
 def _cell(sheet: Sheet, row: int, column: int) -> str:

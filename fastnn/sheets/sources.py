@@ -72,11 +72,13 @@ def read_like(
     *,
     targets: Sequence[str] = (),
     unnamed: Sequence[str] = (),
+    known: Collection[str] = (),
 ) -> pl.DataFrame:
     """Read the columns that `kinds` names, each as its kind, for prediction.
 
     Without names on one side, columns go by position, skipping the `targets` if they are there.
-    `unnamed` is what a model that was trained without names calls each of its inputs.
+    `unnamed` is what a model that was trained without names calls each of its inputs, and `known`
+    holds its categories, which never label a row of totals.
     """
     with naming(source):
         as_text = unless_numbers(kinds, decimal_mark)
@@ -92,7 +94,7 @@ def read_like(
         wanted = dict(zip(places, kinds.values(), strict=True))
         found = typed(sheet, wanted, day_first, decimal_mark).columns
         if isinstance(source, str | os.PathLike):
-            refuse_extra_rows(sheet, list(found.values()))
+            refuse_extra_rows(sheet, list(found.values()), known)
         return pl.DataFrame(dict(zip(kinds, map(found.get, places), strict=True)))
 
 

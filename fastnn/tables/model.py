@@ -94,6 +94,12 @@ class TableModel:
         return dict(self._encoding.left_out)
 
     @property
+    def _known_words(self) -> list[str]:
+        """Every column's categories, and the classes."""
+        words = [word for column in self._encoding.columns for word in column.categories]
+        return words if self._labels is None else [*words, *map(str, self._labels)]
+
+    @property
     def n_threads(self) -> int | None:
         """The most threads to use, or None for as many as the machine allows at each call."""
         return self._ensemble.threads.limit
@@ -152,6 +158,7 @@ class TableModel:
             mark if mark in (".", ",") else None,
             targets=self.target_names,
             unnamed=self._encoding.names if are_places(self._encoding.names) else (),
+            known=self._known_words,
         )
         return self._encoding.values(as_table(frame))
 

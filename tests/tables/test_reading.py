@@ -185,6 +185,12 @@ ROWS = "".join(f"r{i},{i}.5,{i % 3},{10 * i}\n" for i in range(7))
         (ROWS + "Total:,24.5,0.86,210\nby me,,,\n", "row 9 holds the totals"),
         (ROWS + "All r,24.5,6,210\nGrand Total,24.5,6,210\n", "row 10 holds the totals"),
         (ROWS + "Average,3.5,0.857,30\n", "row 9 holds the averages"),
+        (ROWS + "Average,3.5,0.9,30\n", "row 9 holds the averages"),
+        (ROWS + "Average,4,1,30\n", "row 9 holds the averages"),
+        (ROWS + ",24.5,,\n", "row 9 holds the totals"),
+        (ROWS * 3 + "All,73.5,,\n", "row 23 holds the totals"),
+        (",m²,£,\n" + ROWS, "'£' is not a number. If row 2 holds units, delete it"),
+        ("r,kg,1,2\n" + ROWS, "'kg' is not a number. Correct or empty such cells"),
     ],
 )
 def test_units_and_totals_get_no_prediction(plain, path, text, message):
@@ -199,12 +205,29 @@ def test_units_and_totals_get_no_prediction(plain, path, text, message):
         ",NA,NA,\n" + ROWS,
         ",-,,\n" + ROWS + "r8,-,1,2\n",
         ROWS + "Total,2.5,1,7\nAverage,3.5,2,1\n",
+        ROWS + "Average,3.6,0.9,30\n",
+        "q,4,3,\nr,4,2,\nTotal,8,4,\n",
+        "q,5,1,\nr,5,1,\nTotal,5,1,\n",
+        "r,3.5,1,\n" * 5 + "Average,3.5,1,\n",
+        "".join(f"r,{a},,\n" for a in (20, 30, 40, 50, 60, 200)),
         "r,1,0,0\nr,-1,0,0\n" * 3 + "r,1,0,0\n" * 2,
     ],
 )
 def test_examples_that_resemble_units_or_totals_are_predicted(plain, path, text):
     path.write_text("name,a,b,p\n" + text)
     assert len(plain.predict(path)) == text.count("\n")
+
+
+@pytest.mark.parametrize(("word", "number"), [("Total", 15), ("Average", 3), ("average", 3)])
+@pytest.mark.parametrize("target", ["p", "b"])
+def test_a_known_category_or_class_labels_no_summary(path, word, number, target):
+    table = PLAIN.assign(b=np.array(["x", "y", word.title()])[GROUP])
+    model = train(table, target)
+    rows = {"a": [1, 2, 3, 4, 5, number], "b": [*"xyxyx", word], "p": [1, 2, 3, 4, 5, 3]}
+    pd.DataFrame(rows).to_csv(path, index=False)
+    assert len(model.predict(path)) == len(data.load_for(model, path, labelled=False).X) == 6
+    if word.istitle():
+        assert len(data.load(table, target=target, test=path).test.y) == 6
 
 
 def test_months_are_dates_in_files_and_frames(path):
