@@ -45,6 +45,13 @@ INLINE void prefetch_for_epilogue(int kind, int vectors, const LocalEpilogue *e,
     }
 }
 
+/* The same for a number of vectors that is not a constant. */
+INLINE void prefetch_long_row(int kind, ptrdiff_t vectors, const LocalEpilogue *e, ptrdiff_t row,
+                              ptrdiff_t vector) {
+    for (ptrdiff_t j = 0; j < vectors * LANES; j += LINE_ELEMENTS)
+        prefetch_for_epilogue(kind, 1, e, row, vector + j / LANES);
+}
+
 INLINE vec apply_optimizer(const LocalEpilogue *e, int optimizer, ptrdiff_t at, vec d_w,
                            int regularised, vec *squares) {
     vec w = optimizer == STORE ? vzero() : vload(e->out + at);

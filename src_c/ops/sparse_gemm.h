@@ -167,8 +167,7 @@ static void lazy_update(const SparseColumns *columns, Matrix right, const Epilog
         const Entries entries = {(const real *)columns->values + start, columns->rows + start};
         const int32_t count = (int32_t)(columns->starts[i + 1] - start);
         const ptrdiff_t later = columns->numbers[smaller(i + ROWS_AHEAD, columns->count - 1)];
-        for (ptrdiff_t j = 0; j < vectors * LANES; j += LINE_ELEMENTS)
-            prefetch_for_epilogue(epilogue->kind, 1, &local, later, j / LANES);
+        prefetch_long_row(epilogue->kind, vectors, &local, later, 0);
         for (ptrdiff_t v = 0; v < vectors; v += SPARSE_PANEL_VECTORS) {
             const Block block = {row, row + 1, v, smaller(SPARSE_PANEL_VECTORS, vectors - v)};
             const Matrix panel = {(real *)right.data + v * LANES, right.stride};

@@ -115,8 +115,7 @@ INLINE void add_last_band(const Band *band, const Epilogue *epilogue, Block grou
     const LocalEpilogue local = local_copy(epilogue, epilogue->kind);
     for (ptrdiff_t row = group.row, i = 0; row < group.row_end; row++, i++) {
         if (epilogue->prefetch && row + 1 < group.row_end)
-            prefetch_for_epilogue(epilogue->kind, (int)group.vectors, &local, row + 1,
-                                  group.vector);
+            prefetch_long_row(epilogue->kind, group.vectors, &local, row + 1, group.vector);
         add_bands[group.vectors](band, i, i + 1);
         finish_block(epilogue, &(Block){row, row + 1, group.vector, group.vectors},
                      (Matrix){band->sums + i * group.vectors * LANES, 0});
