@@ -110,12 +110,13 @@ def _is_labelled_average(numbers: list[pl.Series], row: int) -> bool:
 
 
 def _is_unlabelled_total(sheet: Sheet, numbers: list[pl.Series], row: int) -> bool:
-    """All of its numbers are sums. A lone one, in a row that is filled, needs a long column."""
+    """Its numbers are sums, perhaps beside means. A lone sum needs a long column or a bare row."""
     pairs = [(above, value) for above, value in _pairs(numbers, row) if value]
+    sums = [pair for pair in pairs if _is_sum(*pair)]
     is_bare = _count_filled(sheet, row) == 1 < len(sheet.columns)
-    fewest = _FEWEST_SUMMED if len(pairs) > 1 or is_bare else _FEWEST_SUMMED_ALONE
-    return all(_is_sum(above, value) for above, value in pairs) and any(
-        _is_unusual(above, value) and _count_terms(above) >= fewest for above, value in pairs
+    fewest = _FEWEST_SUMMED if len(sums) > 1 or is_bare else _FEWEST_SUMMED_ALONE
+    return all(_is_sum(*pair) or _is_mean(*pair) for pair in pairs) and any(
+        _is_unusual(above, value) and _count_terms(above) >= fewest for above, value in sums
     )
 
 

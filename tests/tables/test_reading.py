@@ -188,6 +188,7 @@ ROWS = "".join(f"r{i},{i}.5,{i % 3},{10 * i}\n" for i in range(7))
         (ROWS + "Average,3.5,0.9,30\n", "row 9 holds the averages"),
         (ROWS + "Average,4,1,30\n", "row 9 holds the averages"),
         (ROWS + ",24.5,,\n", "row 9 holds the totals"),
+        (ROWS * 3 + ",73.5,0.9,\n", "row 23 holds the totals"),
         (ROWS * 3 + "All,73.5,,\n", "row 23 holds the totals"),
         (",m²,£,\n" + ROWS, "'£' is not a number. If row 2 holds units, delete it"),
         ("r,kg,1,2\n" + ROWS, "'kg' is not a number. Correct or empty such cells"),
