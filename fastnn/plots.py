@@ -146,8 +146,10 @@ def estimates(result: Regression, ax: Axes | None = None) -> Figure:
     ax.scatter(result.true[shown], result.predicted[shown], s=12, alpha=0.6, rasterized=True)
     middle = float(result.true.mean())
     ax.axline((middle, middle), slope=1, color="grey", linestyle=":")
-    ax.set(xlabel="true", ylabel="predicted")
-    ax.set_aspect("equal", adjustable="datalim")
+    # One range for both axes gives them the same ticks.
+    ends = (*ax.get_xlim(), *ax.get_ylim())
+    limits = min(ends), max(ends)
+    ax.set(xlabel="true", ylabel="predicted", xlim=limits, ylim=limits, aspect="equal")
     ax.locator_params(nbins=4)
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(_amount)

@@ -61,6 +61,12 @@ def test_decision_boundary_of_anything_that_predicts():
         plots.decision_boundary(model, [[1, 2, 3]])
 
 
+def test_estimates_have_one_range_on_both_axes():
+    figure = plots.estimates(Regression([80_000, 3_600_000], [150_000, 3_200_000]))
+    plots.render(figure, "svg")
+    assert figure.axes[0].get_xlim() == figure.axes[0].get_ylim()
+
+
 def test_save_follows_the_suffix(tmp_path):
     plots.save(plots.estimates(Regression([1, 2], [1, 3])), tmp_path / "fit.PNG")
     assert (tmp_path / "fit.PNG").read_bytes().startswith(b"\x89PNG")
