@@ -74,3 +74,28 @@ def refuse_masked(name: str, values: object) -> None:
     for part in cast(Iterable[object], values) if is_list else [values]:
         if isinstance(part, masked.MaskedArray) and masked.is_masked(part):
             raise ValueError(f"{name} has masked values: fill them in, or leave their rows out")
+
+
+def are_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """For floats or objects."""
+    if values.dtype.kind == "f":
+        return np.asarray(np.isnan(values))
+    cells = [_is_null(cell) or (isinstance(cell, float) and cell != cell) for cell in values.flat]
+    return np.array(cells, bool).reshape(values.shape)
+
+
+def _is_null(value: object) -> bool:
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def refuse_non_labels(values: Iterable[object]) -> None:
+    """Name the first row of y that is missing, or is some object such as an interval."""
+    for row, value in enumerate(values):
+        if isinstance(value, (str, np.bool_, *_REAL)):
+            continue
+        if _is_null(value):
+            raise ValueError(f"row {row} of y is missing")
+        raise ValueError(
+            f"row {row} of y holds {value!r:.60}, but labels must be numbers, booleans or text: "
+            "convert them, as with y.astype(str)"
+        )

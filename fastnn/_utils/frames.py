@@ -38,6 +38,21 @@ def as_frame(table: Any, what: str = "X") -> "Frame | None":
     return Frame(wrapped.to_native(), wrapped.columns, what)
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """`np.asarray`, but what is missing from a series of any library stays missing."""
+    if type(values) is np.ndarray:
+        return values
+    if hasattr(getattr(values, "type", None), "index_type"):
+        # Arrow's own conversion gives the nulls of a dictionary column one of its categories.
+        values = values.cast(values.type.value_type)
+    elif hasattr(values, "to_numpy") and not isinstance(getattr(values, "dtype", None), np.dtype):
+        import narwhals.stable.v2 as nw
+
+        series = nw.from_native(values, allow_series=True, pass_through=True)
+        values = series.to_numpy() if isinstance(series, nw.Series) else values
+    return np.asarray(values)
+
+
 class Frame:
     """A data frame. `names` are its columns' names as text, so 2020 and "2020" are one name."""
 
@@ -60,7 +75,7 @@ class Frame:
 
     def column(self, place: int) -> NDArray[Any]:
         """One column, of whatever type it has."""
-        return np.asarray(self.narwhals.get_column(self._native_names[place]).to_numpy())
+        return as_array(self.narwhals.get_column(self._native_names[place]).to_native())
 
     def numbers(
         self,

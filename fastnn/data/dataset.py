@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
 from fastnn._utils.errors import DataError as DataError
-from fastnn._utils.frames import as_frame
+from fastnn._utils.frames import as_array, as_frame
 from fastnn.data import frames, targets
 from fastnn.data.images import image_shape
 from fastnn.mlp.labels import labels_named
@@ -58,6 +58,8 @@ class Dataset:
         In a table read for prediction, the columns that tell its rows apart, as text.
     one_hot : OneHot or None
         If the targets were one-hot, what their columns stand for.
+    counters : tuple of str
+        The columns in `reasons` that were left out because their numbers count the rows.
     """
 
     X: Any
@@ -75,6 +77,7 @@ class Dataset:
     n_unlabelled: int = 0
     identifiers: Mapping[str, list[str | None]] = field(default_factory=dict)
     one_hot: OneHot | None = None
+    counters: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.X)
@@ -232,7 +235,7 @@ def unmasked(values: ArrayLike, name: str) -> NDArray[Any]:
     refuse_masked(name, values)
     if hasattr(values, "tocsr"):
         raise DataError(f"{name} is sparse: pass {name}.toarray(), or use fastnn.MLP.fit")
-    array = np.asarray(values)
+    array = as_array(values)
     if array.dtype.kind == "U" and isinstance(values, list | tuple) and (array == "nan").any():
         return np.asarray(values, object)  # NumPy has turned any NaN into text.
     return array

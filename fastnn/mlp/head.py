@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn._utils.checks import refuse_masked, refuse_rows
-from fastnn._utils.frames import as_frame
+from fastnn._utils.checks import refuse_masked, refuse_non_labels, refuse_rows
+from fastnn._utils.frames import as_array, as_frame
 from fastnn._utils.metrics import r_squared
 from fastnn.core import kernels
 from fastnn.mlp.inputs import by_name, numeric_array
@@ -120,7 +120,7 @@ class Head:
         if frame is None:
             if self.columns and not self.classifies:
                 y = by_name(y, self.columns, "y")
-            return self, np.asarray(y)
+            return self, as_array(y)
         if len(frame.names) == 1:
             return self, frame.column(0)
         own = self.columns or (None if self.labels is None else self.labels.tolist())
@@ -283,6 +283,8 @@ def _label_array(y: NDArray[Any]) -> NDArray[Any]:
         is_text = np.array([isinstance(value, str) for value in values])
         if is_text.any():
             refuse_rows("y", is_text, "is missing, or is not text as the other labels are")
+        else:
+            refuse_non_labels(values)
         y = np.array(values).reshape(y.shape)
     if y.dtype.kind not in "biufU":
         raise ValueError(f"labels must be numbers, booleans or text, none missing, not {y.dtype}")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
-from fastnn._utils.frames import LACKS_COLUMNS, as_frame
+from fastnn._utils.frames import LACKS_COLUMNS, as_array, as_frame
 from fastnn.core.inputs import Inputs, Reader, UnsortedColumns, is_readable
 
 
@@ -79,7 +79,7 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
     if type(values) is not np.ndarray:
         refuse_masked(name, values)
     try:
-        array = np.asarray(values)
+        array = as_array(values)
         if is_readable(array):
             return array
         if array.dtype.kind not in "biufO":

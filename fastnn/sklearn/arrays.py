@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, check_X_y, column_or_1d, validate_data
 
-from fastnn._utils.checks import refuse_masked
-from fastnn._utils.frames import as_frame
+from fastnn._utils.checks import are_missing, refuse_masked, refuse_rows
+from fastnn._utils.frames import as_array, as_frame
 from fastnn.mlp.inputs import check_sparse_structure
 
 # The engine reads all these in place; anything else becomes the first.
@@ -60,6 +60,7 @@ def check_examples(estimator: Any, X: Any, y: Any, reset: bool) -> tuple[Any, ND
 def read_targets(estimator: Any, y: Any, reset: bool = False) -> Any:
     """A data frame of several targets in the order of the first one seen; any other y as it is."""
     refuse_masked("y", y)
+    refuse_gaps(y)
     if isinstance(y, list | tuple) and any(type(one) is float and one != one for one in y):
         raise ValueError("Input y contains NaN.")  # Among text, NumPy would make it a label.
     frame = None if type(y) is np.ndarray else as_frame(y, "y")
@@ -69,6 +70,18 @@ def read_targets(estimator: Any, y: Any, reset: bool = False) -> Any:
     if frame and is_named and estimator._target_columns not in (None, frame.names):
         return np.ascontiguousarray(frame.numbers(estimator._target_columns))
     return y
+
+
+def refuse_gaps(y: Any) -> None:
+    """Name the first missing value in a series or a frame of targets.
+
+    scikit-learn would take the nulls of an Arrow dictionary column for one of its categories.
+    """
+    if hasattr(y, "to_numpy") or hasattr(y, "schema"):
+        frame = as_frame(y, "y")
+        for column in map(frame.column, range(len(frame.names))) if frame else [as_array(y)]:
+            if column.dtype.kind in "Of":
+                refuse_rows("y", ~are_missing(column), "is missing or NaN")
 
 
 def _read_frame(estimator: Any, X: Any, reset: bool) -> tuple[Any, bool]:

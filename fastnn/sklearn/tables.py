@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastnn._utils.frames import as_frame
 from fastnn._utils.pickling import public
 from fastnn.mlp.head import ClassWeight
-from fastnn.sklearn.arrays import read_targets
+from fastnn.sklearn.arrays import read_targets, refuse_gaps
 from fastnn.tables import fit
 from fastnn.tables.cells import as_cells, as_table
 from fastnn.tables.settings import DEFAULT_EFFORT
@@ -109,12 +109,18 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Train on a data frame or a matrix, with a label for each row."""
         self._require_targets(y)
+        refuse_gaps(y)
         labels = column_or_1d(y, warn=True)
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         self._fit(X, y if hasattr(y, "name") else labels, "classification", self.class_weight)
         self.classes_ = np.asarray(self.model_.labels, labels.dtype).copy()
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`."""
+        refuse_gaps(y)
+        return float(super().score(X, y, sample_weight))
 
     def predict(self, X: Any) -> Any:
         """The likeliest of `classes_` for each row."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.columns import ColumnFinder
-from fastnn._utils.frames import Frame, as_frame
+from fastnn._utils.frames import Frame, as_array, as_frame
 from fastnn._utils.text import name_key
 from fastnn.tables._embedding import factorize
 
@@ -86,13 +86,7 @@ def as_cells(values: Any) -> NDArray[Any]:
     refuse_masked("the table", values)
     if isinstance(values, list | tuple):
         return np.array(values, object)
-    if hasattr(values, "to_numpy") and not hasattr(values, "columns"):
-        import narwhals.stable.v2 as nw
-
-        series = nw.from_native(values, series_only=True, pass_through=True)
-        if isinstance(series, nw.Series):
-            return np.asarray(series.to_numpy())
-    return np.asarray(values)
+    return as_array(values)
 
 
 def as_coded(cells: Cells) -> Coded:
