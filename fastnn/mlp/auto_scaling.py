@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnn._utils.counters import are_whole
 from fastnn.core.kernels import all_finite
 from fastnn.mlp import wild
 from fastnn.mlp.head import Head
@@ -23,6 +24,7 @@ _LARGE_INPUT, _LARGE_TARGET = 100, 40  # as the typical magnitude of a column's 
 _NARROW_INPUT, _NARROW_TARGET = 0.01, 0.2  # as a column's range
 _NARROW_COLUMN = 0.03  # the same beside wider ones, which leave it less of a chance
 _DROWNED = 25  # a level this many times the deviation drowns it
+_HIGH_LEVEL = 16  # an input that keeps to a level above this swamps the biases
 _SMALLEST_IMAGE = 64
 _BOUNDED_OUTPUTS = {"sigmoid": (0, 1), "tanh": (-1, 1)}
 _WIDEST_CENTRED = 4096  # any offset makes the engine fill a sparse row
@@ -35,22 +37,20 @@ _TAIL, _ROBUST_TAIL = 0.01, 0.2
 def for_inputs(X: Any, y: NDArray[Any], one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
     """A scaling for a matrix, dense or CSR, and the columns that are constant; or None.
 
-    `y` is as `Head.encode` gives it. `one_pass` may be the start of a stream. If it is brief, only
-    large values count in it. Values that are not finite are left for the engine to name.
+    `y` is as `Head.encode` gives it. `one_pass` may be the start of a stream. If it is brief, a
+    narrow range proves nothing. Values that are not finite are left for the engine to name.
     """
     if not isinstance(X, np.ndarray):
-        return _for_sparse_inputs(X, one_pass)
+        return _for_sparse_inputs(X, y, one_pass)
     sample, brief = _sample(X, 64), one_pass and len(X) < _FEW_ROWS
     low, high = sample.min(axis=0), sample.max(axis=0)
     if not -math.inf < low.min() <= high.max() < math.inf:
         return None
-    spread = (high.astype(np.float64) - low)[high > low]
-    is_bytes = len(low) >= _SMALLEST_IMAGE and low.min() >= 0 and high.max() <= 255
-    if is_bytes and len(spread) and 2 * np.count_nonzero(spread > 8) > len(spread):
-        return None  # pixels train well as they are
-    is_narrow = not brief and 0 < spread.max(initial=0) < _NARROW_INPUT
-    is_far = is_narrow or _is_far(X, low, high, _LARGE_INPUT, brief)
-    if not (is_far or (not brief and _hides_signal(X, y, spread))):
+    if _are_pixels(sample, low, high):
+        return None  # they train well as they are
+    is_narrow = not brief and 0 < (high.astype(np.float64) - low).max() < _NARROW_INPUT
+    is_far = is_narrow or _is_far(X, low, high, _LARGE_INPUT, brief, _HIGH_LEVEL)
+    if not (is_far or _hides_signal(X, y, low, high, brief)):
         return None
     if not np.isfinite([X.min(), X.max()]).all():
         return None
@@ -88,39 +88,74 @@ def _sample(values: NDArray[Any], rows: int) -> NDArray[Any]:
     return values[:: math.ceil(len(values) / rows)]
 
 
+def _are_pixels(sample: NDArray[Any], low: NDArray[Any], high: NDArray[Any]) -> bool:
+    """Whether these are many whole numbers up to 255, most of which vary and come near black."""
+    if len(low) < _SMALLEST_IMAGE or low.min() < 0 or not 8 < (white := high.max()) <= 255:
+        return False
+    uses_range = (high - low > 8) & (low <= white / 4)
+    return bool(2 * uses_range.sum() > np.count_nonzero(high > low)) and are_whole(sample)
+
+
 def _is_far(
-    values: NDArray[Any], low: NDArray[Any], high: NDArray[Any], large: float, brief: bool
+    values: NDArray[Any],
+    low: NDArray[Any],
+    high: NDArray[Any],
+    large: float,
+    brief: bool,
+    high_level: float = math.inf,
 ) -> bool:
-    """Whether a column is large, or varies so little about its level that the level drowns it."""
+    """Whether a column is large, keeps to a high level, or is drowned by a level above 1."""
     # Most data is cleared by its extremes, which saves a small fit a good part of its time.
     suspects = (high > large) | (low < -large) | (low > 1) | (high < -1)
     if not suspects.any():
         return False
-    sizes = np.abs(_sample(values, 256)[:, suspects], dtype=np.float64)
-    if not all_finite(sizes):
+    sample = _sample(values, 256)[:, suspects].astype(np.float64)
+    if not all_finite(sample):
         return False
+    sizes = np.abs(sample)
     logs = np.log(sizes, out=np.zeros_like(sizes), where=sizes > 0)
     counts = np.count_nonzero(sizes, axis=0)
     is_large = (logs.sum(axis=0) > counts * math.log(large)) & (counts >= min(len(sizes), 3))
-    deviations = (sizes / sizes.max(axis=0).clip(1)).std(axis=0)
-    is_drowned = (deviations > 1e-12) & (deviations < 1 / _DROWNED) & (len(sizes) >= 16)
-    return bool(is_large.any() or (not brief and is_drowned.any()))
+    is_high = np.abs((sample / len(sample)).sum(axis=0)) > high_level
+    is_high = is_high.any() and (_variation(sample[:, is_high]) < 1 / 2).any()
+    return bool(is_large.any() or is_high or _are_drowned(sample, brief).any())
 
 
-def _hides_signal(X: NDArray[Any], y: NDArray[Any], spread: Floats) -> bool:
-    """Whether columns too narrow to learn from say something about y that the others do not."""
-    if spread.min(initial=math.inf) >= _NARROW_COLUMN:
+def _variation(sample: NDArray[Any]) -> Floats:
+    """Each column's deviation as a share of its level, or infinity if the rows are too few."""
+    if len(sample) < 16:
+        return np.full(sample.shape[1], np.inf)
+    values = sample / np.abs(sample, dtype=np.float64).max(axis=0).clip(1e-300)
+    return np.asarray(values.std(axis=0) / np.abs(values.mean(axis=0)).clip(1e-300))
+
+
+def _are_drowned(sample: NDArray[Any], brief: bool) -> NDArray[np.bool_]:
+    """The columns that vary little about their level. One that drifts may yet vary more."""
+    variation = _variation(sample)
+    drowned = (variation > 1e-12) & (variation < 1 / _DROWNED)
+    return drowned & ~_drifts(sample.astype(np.float64)) if brief and drowned.any() else drowned
+
+
+def _hides_signal(
+    X: NDArray[Any], y: NDArray[Any], low: NDArray[Any], high: NDArray[Any], brief: bool
+) -> bool:
+    """Whether narrow or drowned columns say something about y that the others do not."""
+    narrowest, spread = 0 if brief else _NARROW_COLUMN, high.astype(np.float64) - low
+    # A drowned column spans less than half of its level.
+    if not ((spread > 0) & (spread < np.maximum(narrowest, np.abs(low / 2)))).any():
         return False
     sample = _sample(X, 512)
-    spans = np.ptp(sample, axis=0)
-    is_narrow = (spans > 0) & (spans < _NARROW_COLUMN)
-    if not (is_narrow.any() and np.isfinite(spans).all()):
+    spans = sample.max(axis=0).astype(np.float64) - sample.min(axis=0)
+    if not np.isfinite(spans).all():
+        return False
+    is_narrow = (spans > 0) & ((spans < narrowest) | _are_drowned(sample, brief))
+    if not is_narrow.any():
         return False
     narrow = sample[:, is_narrow].astype(np.float64)
     # Not the edge of an image or the foot of a peak, which barely ever leave their baseline.
     is_lively = np.ptp(np.quantile(narrow, [0.05, 0.95], axis=0), axis=0) > spans[is_narrow] / 10
     is_lively &= np.isfinite(Scaling.standardize(narrow).scale)
-    others = sample[:, spans >= _NARROW_COLUMN]
+    others = sample[:, (spans > 0) & ~is_narrow]
     return bool(is_lively.any()) and adds_to(narrow[:, is_lively], others, _sample(y, 512))
 
 
@@ -188,31 +223,53 @@ def _drifts(rows: Floats) -> NDArray[np.bool_]:
     return drifts
 
 
-def _for_sparse_inputs(X: Any, one_pass: bool) -> tuple[Scaling, NDArray[np.bool_]] | None:
+def _for_sparse_inputs(
+    X: Any, y: NDArray[Any], one_pass: bool
+) -> tuple[Scaling, NDArray[np.bool_]] | None:
     """Centring costs the speed of sparse rows, so columns are divided by their typical value."""
     values, columns = X.data[: X.nnz], X.indices[: X.nnz]
     rows, width = X.shape
     brief = one_pass and rows < _FEW_ROWS
     largest = max(float(values.max()), -float(values.min())) if X.nnz else 0
+    if not largest < math.inf:
+        return None
     is_tiny = not brief and 0 < largest < _NARROW_INPUT
-    if not (is_tiny or 255 < largest < math.inf):
+    levelled = _levelled_columns(X, y, brief) if width <= _WIDEST_CENTRED else []
+    if not (is_tiny or levelled or largest > 255):
         return None
     columns, sizes = columns[values != 0], np.abs(values[values != 0], dtype=np.float64)
     counts = np.bincount(columns, minlength=width)
     typical = np.exp(np.bincount(columns, np.log(sizes), width) / counts.clip(1))
-    if not (is_tiny or ((typical > 255) & (counts >= 3)).any()):
+    if not (is_tiny or levelled or ((typical > 255) & (counts >= 3)).any()):
         return None
     usual = np.median(typical[counts > 0])
     # A column that is empty so far is likely to be like the others.
     scale = np.where(counts > 0, typical, usual).clip(usual if is_tiny else 1)
     offset = np.zeros(width)
     # Dividing leaves nothing of a column such as years, whose level drowns it.
-    if not brief and width <= _WIDEST_CENTRED and len(full := np.flatnonzero(counts == rows)):
-        dense = X[:, full].toarray()
+    if levelled:
+        dense = X[:, levelled].toarray()
         own = _standardize(dense, dense, one_pass)[0]
-        is_drowned = np.abs(own.offset) > _DROWNED * own.scale
-        offset[full[is_drowned]], scale[full[is_drowned]] = (
-            own.offset[is_drowned],
-            own.scale[is_drowned],
-        )
+        # A constant is only divided, which keeps the rows sparse.
+        is_centred = np.abs(own.offset) > 2 * own.scale
+        places = np.array(levelled)[is_centred]
+        offset[places], scale[places] = own.offset[is_centred], own.scale[is_centred]
     return Scaling(offset if offset.any() else 0, scale), counts == 0
+
+
+def _levelled_columns(X: Any, y: NDArray[Any], brief: bool) -> list[int]:
+    """The full columns that keep to a level, if that would get a dense matrix scaled."""
+    if np.diff(X.indptr).min() == 0:
+        return []
+    sample = X[:: math.ceil(X.shape[0] / 512)]
+    full = np.flatnonzero(np.bincount(sample.indices) >= sample.shape[0])
+    if not len(full):
+        return []
+    dense = sample[:, full].toarray()
+    low, high = dense.min(axis=0), dense.max(axis=0)
+    # The count of a common word is high but not level, and is no reason to fill the rows.
+    is_level = _variation(dense) < 1 / 5
+    is_far = _is_far(dense[:, is_level], low[is_level], high[is_level], 255, brief, _HIGH_LEVEL)
+    if is_far or (is_level.any() and _hides_signal(dense, _sample(y, 512), low, high, brief)):
+        return list(full[is_level])
+    return []

@@ -110,7 +110,7 @@ def test_the_poisson_loss_learns_targets_of_any_size(size):
     "inputs",
     [
         X,
-        X * 10 + 50,
+        X * 10,
         X > 0,
         np.c_[X, np.ones(1000), 1e-5 * NOISE],
         rng.integers(0, 256, (1000, 64)),
