@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastnn import data, recipe
+from fastnn.data.counters import warn_of_counters
 from fastnn.data.options import Names
 from fastnn.data.sources import load_pair
 from fastnn.data.targets import Task
@@ -50,6 +51,7 @@ def train(
         examples = data.load(table, target=target if y is None else y, task=task, **reading).train
     else:
         examples = load_pair(table, y, task=task, **reading)
+    warn_of_counters(examples)
     validation = None if chosen.is_one_network(examples) else 0
     splits = data.split(examples, validation, test=0, seed=chosen.seed)
     return recipe.train(splits, chosen, n_threads=n_threads).model

@@ -150,7 +150,8 @@ def test_plain_labels_are_matched_to_the_columns_of_a_one_hot_frame():
 
 def test_a_counter_in_a_matrix_is_called_an_identifier():
     X = np.c_[np.arange(60), np.arange(60) % 7, np.ones(60)]
-    model = fastnn.train(X, X[:, 1] + 0.5, effort=1)
+    with pytest.warns(UserWarning, match="counts the rows.*'column 1'"):
+        model = fastnn.train(X, X[:, 1] + 0.5, effort=1)
     assert model.left_out == {"x0": "identifier", "x2": "constant"}
 
 
@@ -162,6 +163,7 @@ def test_one_call_and_the_estimators_leave_out_the_same_columns():
     others = {"id": n % 50, "step": n + 500, "order_id": [f"o{i % 90}" for i in n], "seq": 7 * n}
     frame, y = pl.DataFrame(inputs | others), n % 7 + 0.5
     left_out = dict.fromkeys(others, "identifier")
-    assert fastnn.train(frame, y, effort=1).left_out == left_out
+    with pytest.warns(UserWarning, match="counts the rows is not used: 'step';"):
+        assert fastnn.train(frame, y, effort=1).left_out == left_out
     assert TableRegressor(effort=1).fit(frame, y).left_out_ == left_out
     assert TableRegressor(effort=1).fit(n[:, None], y).left_out_ == {}

@@ -41,6 +41,17 @@ def are_whole(y: NDArray[Any]) -> bool:
     return bool(((y == np.round(y)) & (np.abs(y) < 2**53)).all())
 
 
+def is_sorted_by_target(y: NDArray[Any], is_regression: bool) -> bool:
+    """Whether one target only rises or only falls, or each class is one run of rows."""
+    if not len(y) or y.size > len(y):
+        return False
+    y = y.ravel()
+    if is_regression:
+        return bool(y[0] != y[-1] and ((y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all()))
+    starts = np.flatnonzero(np.append(True, y[1:] != y[:-1]))
+    return 1 < len(starts) <= len(y) / 2 and len(set(y[starts].tolist())) == len(starts)
+
+
 def are_sorted_ids(values: NDArray[Any], name: str, is_regression: bool) -> bool:
     """Whole numbers in order that never tie, and are neither a clock nor a grid.
 
@@ -89,7 +100,9 @@ def counts_rows(values: NDArray[Any], name: str = "") -> bool:
     changes = np.diff(values.astype(np.float64))
     is_in_order = not ((changes > 0).any() and (changes < 0).any())
     is_in_round_steps = is_long and step in _ROUND_STEPS and is_in_order
-    return high - low < len(found) * 1.25 * (step if is_in_round_steps else 1)
+    # A split leaves gaps. Measurements that filled half of their range would have tied.
+    slack = 2 if is_long and len(found) == len(values) and not could_be_clock else 1.25
+    return high - low < len(found) * slack * (step if is_in_round_steps else 1)
 
 
 def _could_be_clock(low: int, high: int, step: int) -> bool:

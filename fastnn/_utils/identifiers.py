@@ -1,7 +1,7 @@
 """Columns whose name or text shows that they only tell rows apart. `counters` judges numbers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,23 @@ def is_named_identifier(
             values, name
         )
     return False
+
+
+def has_identifier_name(name: str) -> bool:
+    is_like_one = _ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name)
+    return name_key(name) in _ROW_NAMES or bool(is_like_one)
+
+
+def only_inputs(counters: Mapping[int, str]) -> list[int]:
+    """Which counters, given as names by place, are inputs if no other column is of use.
+
+    The user then wants a curve over them: over `day`, though, and not over the `id` beside it.
+    """
+    return [
+        place
+        for place, name in counters.items()
+        if len(counters) == 1 or not has_identifier_name(name)
+    ]
 
 
 def why_text_is_useless(n_cells: int, n_distinct: int, mean_length: float) -> str | None:

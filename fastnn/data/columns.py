@@ -30,6 +30,10 @@ def is_named_as_identifier(sheet: Sheet, column: int) -> bool:
     return is_named and bool((filled(cells) if cells.dtype == pl.String else cells).count())
 
 
+def holds_numbers(cells: pl.Series) -> bool:
+    return not np.isnan(_numbers(cells)).all()
+
+
 def _numbers(cells: pl.Series) -> NDArray[np.float64]:
     if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
         cells = cells.cast(pl.String).str.replace(",", ".")

@@ -1,19 +1,22 @@
 """Keeps training from the columns that only number the rows."""
 
+import warnings
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from fastnn._utils.counters import are_sorted_ids, counts_rows
+from fastnn._utils.counters import are_sorted_ids, counts_rows, is_sorted_by_target
+from fastnn._utils.identifiers import has_identifier_name
 from fastnn.data.dataset import Dataset
 
 
 def without_counters(dataset: Dataset) -> Dataset:
-    """Mark the columns that only count the rows as unused, unless there is no other."""
+    """Mark the columns that only count the rows as unused, unless no other varies."""
     columns = () if dataset.image_shape else dataset.X.T
     names = dataset.columns or [""] * len(columns)
     counters = tuple(i for i, column in enumerate(columns) if counts_rows(column, names[i]))
-    if len(counters) == len(columns):
+    if counters and not _has_other_inputs(dataset, counters):
         return replace(dataset, kept=counters)
     return replace(dataset, unused=counters)
 
@@ -23,7 +26,7 @@ def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
 
     With `drop`, as for a table, named columns are removed instead.
     """
-    if dataset.image_shape or not _is_sorted_by_target(dataset):
+    if dataset.image_shape or not is_sorted_by_target(dataset.y, dataset.is_regression):
         return dataset
     names = dataset.columns or [""] * dataset.X.shape[1]
     kinds = dataset.kinds or {}
@@ -35,7 +38,7 @@ def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
         and are_sorted_ids(np.asarray(dataset.X[:, i]), name, dataset.is_regression)
     }
     unused = ids.union(dataset.unused)
-    if not ids or len(unused) == len(names):
+    if not ids or not _has_other_inputs(dataset, unused):
         return dataset
     if not (drop and dataset.columns):
         return replace(dataset, unused=tuple(sorted(unused)))
@@ -44,14 +47,22 @@ def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
         dataset.with_columns([names[i] for i in places]),
         kept=tuple(place for place, i in enumerate(places) if i in dataset.kept),
         reasons={**dataset.reasons, **{names[i]: "identifier" for i in sorted(ids)}},
+        counters=(*dataset.counters, *(names[i] for i in sorted(ids))),
     )
 
 
-def _is_sorted_by_target(dataset: Dataset) -> bool:
-    y = dataset.y
-    if y.ndim > 1 or not len(y):
-        return False
-    if dataset.is_regression:
-        return bool(y[0] != y[-1] and ((y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all()))
-    starts = np.flatnonzero(np.append(True, y[1:] != y[:-1]))
-    return 1 < len(starts) <= len(y) / 2 and len(set(y[starts].tolist())) == len(starts)
+def warn_of_counters(dataset: Dataset) -> None:
+    """Tell the caller's caller of the counters left out, but not of a plain `id`."""
+    names = [*dataset.counters, *replace(dataset, reasons={}).left_out]
+    if listed := ", ".join(repr(name) for name in names if not has_identifier_name(name)):
+        warnings.warn(
+            f"a column that only counts the rows is not used: {listed}; see keep=", stacklevel=3
+        )
+
+
+def _has_other_inputs(dataset: Dataset, places: Collection[int]) -> bool:
+    """Whether any column but these varies."""
+    others = (dataset.X[:, i] for i in range(dataset.X.shape[1]) if i not in places)
+    if dataset.is_matrix:
+        return any(len(np.unique(column)) > 1 for column in others)
+    return any(column.n_unique() > 1 for column in others)

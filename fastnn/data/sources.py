@@ -1,7 +1,6 @@
 """One way in for every kind of source: a name, a folder, or a file."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from fastnn._utils.errors import naming
 from fastnn._utils.frames import as_frame
 from fastnn.data import idx_folder, named, npz, targets
-from fastnn.data.counters import without_counters, without_sorted_ids
+from fastnn.data.counters import warn_of_counters, without_counters, without_sorted_ids
 from fastnn.data.dataset import (
     Data,
     DataError,
@@ -171,11 +170,7 @@ def from_arrays(
     elif dataset.y.dtype.kind in "ui":
         targets.refuse_scattered_codes(dataset.y)
     dataset = without_sorted_ids(dataset)
-    if dataset.unused:
-        names = ", ".join(map(repr, dataset.left_out))
-        warnings.warn(
-            f"a column that only counts the rows is not used: {names}; see keep=", stacklevel=2
-        )
+    warn_of_counters(dataset)
     return dataset
 
 

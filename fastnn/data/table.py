@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.errors import DataError
 from fastnn._utils.frames import as_frame
+from fastnn._utils.identifiers import only_inputs
 from fastnn.data import columns, frames, labels
 from fastnn.data.dataset import Dataset
 from fastnn.data.images import image_shape, square_shape
@@ -60,6 +61,13 @@ def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
     refuse_extra_rows(sheet, list(found.values()))
     are_pixels = all(_PIXEL_NAME.fullmatch(sheet.names[i]) for i in roles.inputs)
     inputs, reasons = (roles.inputs, roles.reasons) if are_pixels else _useful(roles, found)
+    counters = _counters(sheet, reasons, found)
+    if not any(found[i].n_unique() > 1 for i in inputs) and (only := only_inputs(counters)):
+        return _read(sheet, roles.keeping(only), options)
+    if not inputs:
+        raise DataError(
+            "no input columns are left; --keep COLUMN uses one that seems an identifier"
+        )
     sheet.find_all([sheet.names[i] for i in inputs if sheet.names[i]])  # No name may repeat.
     answers = [_answers(sheet, i, found.get(i), task) for i in roles.targets]
     dataset = _dataset(sheet, {columns.name_of(sheet, i): found[i] for i in inputs}, answers)
@@ -75,7 +83,12 @@ def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
         place for place, column in enumerate(inputs) if column in roles.kept or len(inputs) == 1
     )
     return replace(
-        dataset, kept=kept, reasons=left_out, day_first=day_first, decimal_mark=decimal_mark
+        dataset,
+        kept=kept,
+        reasons=left_out,
+        counters=tuple(columns.name_of(sheet, i) for i in counters if i in found),
+        day_first=day_first,
+        decimal_mark=decimal_mark,
     )
 
 
@@ -125,6 +138,10 @@ class _Roles(NamedTuple):
     targets: list[int]
     kept: set[int]
     reasons: dict[int, str]
+
+    def keeping(self, places: Sequence[int]) -> "_Roles":
+        reasons = {i: why for i, why in self.reasons.items() if i not in places}
+        return _Roles(sorted({*self.inputs, *places}), self.targets, {*self.kept, *places}, reasons)
 
 
 def _joined(sheet: Sheet, y: Any) -> tuple[Sheet, list[int]]:
@@ -179,14 +196,21 @@ def _useful(roles: _Roles, found: Mapping[int, pl.Series]) -> tuple[list[int], d
     reasons = {
         i: why for i, why in reasons.items() if i not in roles.kept or why == "unsupported type"
     }
-    if len(roles.inputs) == 1 and found[roles.inputs[0]].dtype == pl.Float64:
-        reasons.pop(roles.inputs[0], None)
-    inputs = [i for i in roles.inputs if i not in reasons]
-    if not inputs:
-        raise DataError(
-            "no input columns are left; --keep COLUMN uses one that seems an identifier"
-        )
-    return inputs, roles.reasons | reasons
+    return [i for i in roles.inputs if i not in reasons], roles.reasons | reasons
+
+
+def _counters(
+    sheet: Sheet, reasons: Mapping[int, str], found: Mapping[int, pl.Series]
+) -> dict[int, str]:
+    """The names, by place, of the identifiers that are numbers."""
+
+    def is_numeric(i: int) -> bool:
+        if i in found:
+            return found[i].dtype == pl.Float64
+        return columns.holds_numbers(sheet.columns[i])
+
+    places = (i for i in sorted(reasons) if reasons[i] == "identifier" and is_numeric(i))
+    return {i: sheet.names[i] for i in places}
 
 
 def _answers(sheet: Sheet, column: int, values: pl.Series | None, task: Task | None) -> pl.Series:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.identifiers import only_inputs
 from fastnn.tables._embedding import MAX_WIDTH, Layout
 from fastnn.tables.cells import Table
 from fastnn.tables.columns import Column
-from fastnn.tables.selection import Useless, learn_column
+from fastnn.tables.selection import CountsRows, Useless, learn_column
 
 _DAY = 86400.0
 # Each is a unit in seconds and a period in units: the minute of the day, the day of the week, and
@@ -68,35 +69,41 @@ class Encoding:
 
 
 def learn_encoding(
-    table: Table, n_knots: int, width: int, keep: Collection[str] = ()
+    table: Table,
+    n_knots: int,
+    width: int,
+    keep: Collection[str] = (),
+    sorted_for: str | None = None,
 ) -> tuple[Encoding, NDArray[np.float32]]:
     """The encoding of these training rows, and their positions.
 
     A position is a row of the feature's embedding, with a fraction between two knots.
+    `sorted_for` is the task, if the rows are sorted by its target.
     """
     ColumnFinder(table.names).find_all(list(keep), "keep names columns that the table lacks:")
     columns: list[Column] = []
     features: list[Feature] = []
     positions: list[NDArray[np.float32]] = []
-    left_out = {}
+    left_out, counters = {}, {}
     for place, name in enumerate(table.names):
         try:
             column, values = learn_column(
-                name,
-                table.cells(place),
-                table.is_categorical(place),
-                name in keep,
-                len(table.names) == 1,
+                name, table.cells(place), table.is_categorical(place), name in keep, sorted_for
             )
             own = list(_features(len(columns), column, values, n_knots, width))
             if not own:
                 raise Useless("constant")
         except Useless as reason:
             left_out[name] = str(reason)
+            if isinstance(reason, CountsRows):
+                counters[place] = name
             continue
         positions.append(Layout(own).locate(values))
         columns.append(column)
         features += own
+    if not columns and (only := only_inputs(counters)):
+        kept = [*keep, *(counters[place] for place in only)]
+        return learn_encoding(table, n_knots, width, kept, sorted_for)
     if not columns:
         reasons = "".join(f"; {name!r:.40}: {why}" for name, why in list(left_out.items())[:10])
         raise ValueError(f"the table has no column to learn from{reasons}")

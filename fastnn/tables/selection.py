@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn._utils import identifiers
-from fastnn._utils.counters import counts_rows
+from fastnn._utils.counters import are_sorted_ids, counts_rows
 from fastnn.tables.cells import Cells, as_coded
 from fastnn.tables.columns import (
     Column,
@@ -26,12 +26,16 @@ class Useless(Exception):
     """A column is left out. The message says what it is."""
 
 
+class CountsRows(Useless):
+    """An identifier of numbers, which can still serve as a table's only input."""
+
+
 def learn_column(
-    name: str, cells: Cells, categorical: bool, keep: bool, is_alone: bool
+    name: str, cells: Cells, categorical: bool, keep: bool, sorted_for: str | None
 ) -> tuple[Column, NDArray[np.float64]]:
     """The column that these cells make, and their values. With `keep`, it is no identifier.
 
-    Nor is a number that `is_alone` in its table: it is what the user wants a curve over.
+    `sorted_for` is the task, if the rows are sorted by its target.
     """
     kind = kind_of_dtype(cells)
     if kind is None or categorical:
@@ -46,8 +50,8 @@ def learn_column(
     values = column.values(cells)
     if not np.isfinite(values).any():
         raise Useless("empty")
-    if kind == "number" and not (keep or is_alone) and _numbers_identify(name, values):
-        raise Useless("identifier")
+    if kind == "number" and not keep and _numbers_identify(name, values, sorted_for):
+        raise CountsRows("identifier")
     return column, values
 
 
@@ -81,7 +85,9 @@ def _categories(
     return column, np.array(codes, np.float64)[places]
 
 
-def _numbers_identify(name: str, values: NDArray[np.float64]) -> bool:
+def _numbers_identify(name: str, values: NDArray[np.float64], sorted_for: str | None) -> bool:
+    if sorted_for and are_sorted_ids(values, name, sorted_for == "regression"):
+        return True
     is_named = identifiers.is_named_identifier(name, lambda: values, lambda: len(np.unique(values)))
     return is_named or counts_rows(values)
 

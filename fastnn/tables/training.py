@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.checks import non_negative, thread_limit, whole_number
 from fastnn._utils.copies import first_copies
+from fastnn._utils.counters import is_sorted_by_target
 from fastnn.core.runtime.team import default_threads
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
@@ -77,6 +78,7 @@ def fit(
         Columns to use even if they look like identifiers or free text.
     left_out : mapping from name to reason, optional
         Columns that were dropped beforehand, for the model to name with those that it leaves out.
+        Sorted ids are then not sought again: in a part of the rows, a grid would look like them.
     seed : int or None
     n_threads : int, optional
         The most threads to use. Results do not depend on it.
@@ -102,7 +104,9 @@ def fit(
             settings = replace(settings, **{name: non_negative(name, value, below)})  # type: ignore[arg-type]
 
     keep = [keep] if isinstance(keep, str) else keep
-    encoding, positions = learn_encoding(table, level.knots, level.width, keep)
+    is_sorted = left_out is None and is_sorted_by_target(target.y, task == "regression")
+    sorted_for = task if is_sorted else None
+    encoding, positions = learn_encoding(table, level.knots, level.width, keep, sorted_for)
     encoding.left_out = {**encoding.left_out, **(left_out or {})}
     prior = EmbeddingPrior(encoding, positions)
     folds = _folds(positions, target, settings.members, random)

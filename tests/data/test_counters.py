@@ -6,6 +6,7 @@ import pytest
 
 import fastnn
 from fastnn import data
+from fastnn.sklearn import TableClassifier, TableRegressor
 
 RANDOM = np.random.default_rng(0)
 COUNT, NOISE = np.arange(300), RANDOM.normal(size=300)
@@ -31,10 +32,12 @@ def test_ids_are_left_out_under_any_name_unless_kept(ids):
         assert (dataset.left_out, dataset.kept) == ({"ref": "identifier"}, (0,))
     assert not data.load(table, keep="ref").train.left_out
     assert not data.load(table.drop("a")).train.left_out
+    assert TableClassifier(1).fit(table.drop("label"), CLASSES).left_out_ == {"ref": "identifier"}
     X = np.c_[ids, NOISE]
     with pytest.warns(UserWarning, match="counts the rows"):
         assert data.from_arrays(X, CLASSES).unused == (0,)
-    model = fastnn.train(X, CLASSES, hidden=(8,), epochs=20)
+    with pytest.warns(UserWarning, match="counts the rows"):
+        model = fastnn.train(X, CLASSES, hidden=(8,), epochs=20)
     assert model.evaluate(X, CLASSES)[1] < 0.5
 
 
@@ -60,6 +63,7 @@ def test_a_count_that_jumps_is_found_in_shuffled_rows_too():
 def test_measurements_that_decide_the_class_stay(name, values):
     table = pl.DataFrame({name: values, "a": NOISE, "label": CLASSES})
     assert not data.load(table).train.left_out
+    assert not TableClassifier(1).fit(table.drop("label"), CLASSES).left_out_
 
 
 def test_rows_sorted_by_a_quantity_lose_their_ids_but_not_a_grid():
@@ -72,3 +76,39 @@ def test_a_column_to_keep_must_exist():
     assert data.from_arrays(table, CLASSES, keep="ref").unused == ()
     with pytest.raises(data.DataError, match="from 1 to 2"):
         data.from_arrays(table, CLASSES, keep=[0])
+
+
+@pytest.mark.parametrize("n_rows", [225, 200, 160])
+def test_a_counter_is_found_in_a_shuffled_part_of_the_rows(n_rows):
+    rows = np.random.default_rng(0).permutation(300)[:n_rows]
+    X = pl.DataFrame({"patient": COUNT, "a": NOISE})[rows]
+    assert TableClassifier(1).fit(X, CLASSES[rows]).left_out_ == {"patient": "identifier"}
+    with pytest.warns(UserWarning, match="counts the rows.*'patient'"):
+        assert fastnn.train(X, CLASSES[rows], effort=1).left_out == {"patient": "identifier"}
+
+
+def test_a_grid_stays_when_a_test_set_leaves_gaps_in_it():
+    table = pl.DataFrame({"dose": COUNT * 25, "a": NOISE, "label": CLASSES})
+    splits = data.split(data.load(table), validation=0)
+    assert not fastnn.recipe.train(splits, fastnn.recipe.Recipe(effort=1)).model.left_out
+
+
+@pytest.mark.parametrize(("name", "values"), [("day", COUNT), ("seq", COUNT), ("ref", FILTERED)])
+@pytest.mark.parametrize("other", [["A"] * 300, [7] * 300, [f"n{i}" for i in COUNT], [None] * 300])
+def test_a_counter_beside_useless_columns_is_the_input(name, values, other):
+    X, y = pl.DataFrame({name: values, "other": other}), values * 2.5
+    for model in fastnn.train(X, y, effort=1), TableRegressor(1).fit(X, y).model_:
+        assert list(model.columns) == [name]
+        assert np.corrcoef(model.predict(X), y)[0, 1] > 0.95
+
+
+def test_an_array_keeps_its_counter_beside_a_constant():
+    assert data.from_arrays(np.c_[COUNT, np.ones(300)], COUNT * 2.5).unused == ()
+
+
+def test_an_id_is_left_out_without_a_warning():
+    for other in {"a": NOISE}, {"day": COUNT}:
+        X = pl.DataFrame({"id": COUNT, **other})
+        assert fastnn.train(X, NOISE, effort=1).left_out == {"id": "identifier"}
+        assert TableRegressor(1).fit(X, NOISE).left_out_ == {"id": "identifier"}
+    assert data.from_arrays(pl.DataFrame({"id": COUNT, "a": NOISE}), NOISE).unused == (0,)
