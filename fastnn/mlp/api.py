@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastnn._utils.checks import dropout_rates, non_negative, whole_number
 from fastnn._utils.locking import exclusive
 from fastnn._utils.pickling import public
-from fastnn.mlp import derivatives
+from fastnn.mlp import calibration, derivatives
 from fastnn.mlp.batches import Examples
 from fastnn.mlp.head import ClassWeight
 from fastnn.mlp.history import History
@@ -37,7 +37,6 @@ if TYPE_CHECKING:  # Loaded on first use, as files are, to keep `import fastnn` 
     from fastnn.mlp.distortion import Distortion
     from fastnn.mlp.frozen import FrozenMLP
 
-_CALIBRATION, _FEWEST_TO_CALIBRATE = 0.2, 100
 _DEFAULT_VALIDATION = 0.1
 _DEFAULT_STEPS = 3000
 
@@ -124,8 +123,8 @@ class MLP(Model):
         shuffle : bool
             Take the rows in a new order in each epoch.
         validation : float, (X, y) or (X, y, sample_weight), optional
-            Evaluated after each epoch. A number is the fraction of the rows to hold out, on which
-            quantiles are also calibrated. For them it is 0.2 by default, unless `epochs` is given.
+            Evaluated after each epoch. A number is the fraction of the rows to hold out.
+            Quantiles are calibrated on it, so for them it is 0.2 unless `epochs` is under 10.
         learning_rate : float, optional
             In place of the optimiser's own.
         schedule : "constant", "step", "cosine" or function, optional
@@ -163,9 +162,9 @@ class MLP(Model):
         function = check_schedule(schedule or ("cosine" if anneals else "constant"))
         optimizer = choose_optimizer(optimizer, learning_rate, self._trainer_state.optimizer)
         if isinstance(early_stopping, bool):
-            validation = (
-                _DEFAULT_VALIDATION if early_stopping and validation is None else validation
-            )
+            if early_stopping and validation is None:
+                is_quantile = isinstance(self.loss, Quantile)
+                validation = calibration.HELD_OUT if is_quantile else _DEFAULT_VALIDATION
             early_stopping = EarlyStopping() if early_stopping else None
         _check_parts(validation, early_stopping, callback, distortion)
         dropout_per_layer = dropout_rates(dropout, len(self._activations))
@@ -185,12 +184,11 @@ class MLP(Model):
                 one_pass=epochs == 1,
             )
             inputs, rows, held_out = examples.inputs, None, None
-            quantiles = self.loss if isinstance(self.loss, Quantile) else None
-            if quantiles and epochs is validation is None and examples.rows >= _FEWEST_TO_CALIBRATE:
-                validation = _CALIBRATION
+            if validation is None and calibration.needs_held_out_rows(examples, epochs):
+                validation = calibration.HELD_OUT
             if isinstance(validation, tuple | list):
                 held_out = examples.for_validation(*validation)
-            elif validation is not None:
+            elif validation:
                 rows, held_out = examples.hold_out(validation)
             if distortion is not None:
                 inputs = distortion._of(inputs, self.image_shape)
@@ -216,9 +214,8 @@ class MLP(Model):
                 self.weights[0][examples.constant_inputs] = 0
             with self._observers(epochs, early_stopping, progress, callback) as observers:
                 history = run_epochs(descent, epochs, plan, held_out, observers)
-            # A network fits its own rows too well, so its intervals are too narrow for others.
-            if quantiles and held_out and rows is not None and self.output == "identity":
-                self.biases[-1] += quantiles.corrections(held_out.residuals(), held_out.weights)
+            if held_out and isinstance(self.loss, Quantile):
+                self.biases[-1] += calibration.bias_corrections(self.loss, held_out)
             return history
 
     def _shuffled(self, rows: NDArray[np.int64] | None, count: int) -> NDArray[np.int64]:
@@ -349,7 +346,7 @@ def _check_parts(
     validation: object, early_stopping: object, callback: object, distortion: object
 ) -> None:
     if isinstance(validation, Real):
-        if isinstance(validation, bool) or not 0 < float(validation) < 1:
+        if isinstance(validation, bool) or not 0 <= float(validation) < 1:
             raise ValueError(f"a validation fraction must be between 0 and 1, not {validation!r}")
     elif validation is not None and not (
         isinstance(validation, tuple | list) and len(validation) in (2, 3)
@@ -359,7 +356,7 @@ def _check_parts(
         raise TypeError(
             f"early_stopping must be True or a fastnn.EarlyStopping, not {early_stopping!r}"
         )
-    if early_stopping and validation is None:
+    if early_stopping and not validation:
         raise ValueError("early_stopping needs validation data")
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, not {callback!r}")

@@ -102,11 +102,6 @@ class Examples:
         except NonFiniteOutputs:
             return math.nan, math.nan
 
-    def residuals(self) -> NDArray[Any]:
-        """A regression's scaled targets, less the last layer's sums."""
-        logits = np.concatenate(list(output_blocks(self.network, self.inputs, "identity")))
-        return np.asarray(self.head.for_engine(self.y, logits.dtype) - logits)
-
     def _read(self, X: Any, y: ArrayLike, training: bool = False, shuffled: bool = False) -> Matrix:
         # Training takes its first frame's own order, which later arrays are sure to have as well.
         names = self.features.fixed_columns if training else self.features.columns

@@ -43,34 +43,15 @@ class Quantile:
 
     def score(self, y: Any, predicted: Any, weights: Any) -> float:
         """The fraction of the best constants' loss that is removed, averaged over the quantiles."""
-        levels = np.array(self.quantiles)
-        constants = _weighted_quantiles(y[:, 0], levels, weights)
+        levels, order = np.array(self.quantiles), np.argsort(y[:, 0])
+        cumulative = np.cumsum(np.ones(len(y)) if weights is None else weights[order])
+        constants = y[order[np.searchsorted(cumulative, levels * cumulative[-1])], 0]
         missed, baseline = (
             np.average((y - guess) * (levels - (y < guess)), 0, weights)
             for guess in (predicted.astype(np.float64), constants.astype(np.float64))
         )
         left = np.divide(missed, baseline, out=(missed > 0) * 1.0, where=baseline > 0)
         return float(1 - left.mean())
-
-    def corrections(self, residuals: Any, weights: Any) -> Any:
-        """What to add to each output, so that it lies above its share of some held-out rows.
-
-        A miss that chance could explain is corrected only in part, or not at all.
-        """
-        levels = np.array(self.quantiles)
-        rows = len(residuals) if weights is None else weights.sum() ** 2 / (weights**2).sum()
-        by_chance = levels * (1 - levels) / rows
-        squared_miss = (np.average(residuals < 0, 0, weights) - levels) ** 2
-        whole = [
-            _weighted_quantiles(r, q, weights) for r, q in zip(residuals.T, levels, strict=True)
-        ]
-        return (1 - by_chance / np.maximum(squared_miss, by_chance)) * whole
-
-
-def _weighted_quantiles(values: Any, levels: Any, weights: Any) -> Any:
-    order = np.argsort(values)
-    cumulative = np.cumsum(np.ones(len(values)) if weights is None else weights[order])
-    return values[order[np.searchsorted(cumulative, levels * cumulative[-1])]]
 
 
 Loss: TypeAlias = str | Huber | Quantile

@@ -91,12 +91,31 @@ def test_refusals(make, message):
         make()
 
 
-@pytest.mark.parametrize("settings", [{}, {"epochs": 60, "validation": 0.2}])
-def test_quantiles_of_a_network_that_overfits_are_calibrated(settings):
+def noisy_line(rows):
     random = np.random.default_rng(0)
-    inputs = random.standard_normal((30_000, 20))
-    values = 500 + 100 * (inputs[:, 0] + random.standard_normal(len(inputs)))
-    model = MLP([20, 64, 64, 2], loss=Quantile([0.1, 0.9]))
+    inputs = random.standard_normal((rows, 20))
+    return inputs, 5 + inputs[:, 0] + random.standard_normal(rows)
+
+
+@pytest.mark.parametrize(
+    ("output", "settings"),
+    [
+        ("identity", {}),
+        ("identity", {"epochs": 60}),
+        ("identity", {"early_stopping": True}),
+        ("identity", {"validation": tuple(part[10_000:16_000] for part in noisy_line(32_000))}),
+        ("softplus", {}),
+    ],
+)
+def test_quantiles_of_a_network_that_overfits_are_calibrated(output, settings):
+    inputs, values = noisy_line(32_000)
+    model = MLP([20, 64, 64, 2], loss=Quantile([0.1, 0.9]), output=output)
     model.fit(inputs[:10_000], values[:10_000], **settings)
-    below = (values[10_000:, None] < model.predict(inputs[10_000:])).mean(axis=0)
+    below = (values[16_000:, None] < model.predict(inputs[16_000:])).mean(axis=0)
     np.testing.assert_allclose(below, [0.1, 0.9], atol=0.02)
+
+
+@pytest.mark.parametrize("settings", [{"epochs": 9}, {"epochs": 10, "validation": 0}])
+def test_a_brief_fit_or_no_validation_holds_nothing_out(settings):
+    history = MLP([20, 1], loss=Quantile(0.5)).fit(*noisy_line(100), **settings)
+    assert history.validation_loss == []
