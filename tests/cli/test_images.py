@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 import fastnn
 from fastnn import data
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")
+FASHION = Path("/usr/share/datasets/fashion-mnist").resolve()
 
 
 def save_pictures(dataset, count, margin):

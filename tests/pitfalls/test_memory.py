@@ -35,6 +35,7 @@ def test_a_memory_map_is_never_copied_whole(interface, tmp_path, dtype, order):
     shape = (2**16, 512)
     np.lib.format.open_memmap(tmp_path / "X.npy", "w+", dtype, shape, order == "F")
     X, y = np.load(tmp_path / "X.npy", mmap_mode="r"), np.arange(shape[0]) % 3
+    interface((shape[1], 4, 3)).fit(X[:99], y[:99])  # so that imports are not counted
     network = interface((shape[1], 4, 3))
     assert peak_bytes(lambda: network.fit(X, y)) < X.size / 4
 
