@@ -100,8 +100,9 @@ def counts_rows(values: NDArray[Any], name: str = "") -> bool:
     changes = np.diff(values.astype(np.float64))
     is_in_order = not ((changes > 0).any() and (changes < 0).any())
     is_in_round_steps = is_long and step in _ROUND_STEPS and is_in_order
-    # A split leaves gaps. Measurements that filled half of their range would have tied.
-    slack = 2 if is_long and len(found) == len(values) and not could_be_clock else 1.25
+    # A split shuffles and leaves gaps. Measurements that filled half their range would have tied.
+    is_split = is_long and len(found) == len(values) and not (is_in_order or could_be_clock)
+    slack = 2 if is_split else 1.25
     return high - low < len(found) * slack * (step if is_in_round_steps else 1)
 
 

@@ -44,13 +44,23 @@ def as_array(values: Any) -> NDArray[Any]:
         return values
     if hasattr(getattr(values, "type", None), "index_type"):
         # Arrow's own conversion gives the nulls of a dictionary column one of its categories.
-        values = values.cast(values.type.value_type)
+        values = _decoded(values)
     elif hasattr(values, "to_numpy") and not isinstance(getattr(values, "dtype", None), np.dtype):
         import narwhals.stable.v2 as nw
 
         series = nw.from_native(values, allow_series=True, pass_through=True)
         values = series.to_numpy() if isinstance(series, nw.Series) else values
     return np.asarray(values)
+
+
+def _decoded(column: Any) -> Any:
+    import pyarrow as pa
+
+    kind = column.type.value_type
+    if kind == pa.string_view():  # as Polars writes it, and Arrow cannot decode it
+        kind = pa.large_string()
+        column = column.cast(pa.dictionary(column.type.index_type, kind))
+    return column.cast(kind)
 
 
 class Frame:

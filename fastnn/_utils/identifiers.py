@@ -1,7 +1,8 @@
 """Columns whose name or text shows that they only tell rows apart. `counters` judges numbers."""
 
 import re
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,13 @@ def is_named_identifier(
 def has_identifier_name(name: str) -> bool:
     is_like_one = _ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name)
     return name_key(name) in _ROW_NAMES or bool(is_like_one)
+
+
+def warn_of_counted(names: Iterable[str], stacklevel: int) -> None:
+    """Tell the user of the counters left out, but not of a plain `id`."""
+    if listed := ", ".join(repr(name) for name in names if not has_identifier_name(name)):
+        message = f"a column that only counts the rows is not used: {listed}; see keep="
+        warnings.warn(message, stacklevel=stacklevel + 1)
 
 
 def only_inputs(counters: Mapping[int, str]) -> list[int]:

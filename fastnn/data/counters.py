@@ -1,13 +1,12 @@
 """Keeps training from the columns that only number the rows."""
 
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from fastnn._utils.counters import are_sorted_ids, counts_rows, is_sorted_by_target
-from fastnn._utils.identifiers import has_identifier_name
+from fastnn._utils.identifiers import warn_of_counted
 from fastnn.data.dataset import Dataset
 
 
@@ -52,12 +51,8 @@ def without_sorted_ids(dataset: Dataset, drop: bool = False) -> Dataset:
 
 
 def warn_of_counters(dataset: Dataset) -> None:
-    """Tell the caller's caller of the counters left out, but not of a plain `id`."""
-    names = [*dataset.counters, *replace(dataset, reasons={}).left_out]
-    if listed := ", ".join(repr(name) for name in names if not has_identifier_name(name)):
-        warnings.warn(
-            f"a column that only counts the rows is not used: {listed}; see keep=", stacklevel=3
-        )
+    """To the caller's caller."""
+    warn_of_counted([*dataset.counters, *replace(dataset, reasons={}).left_out], stacklevel=3)
 
 
 def _has_other_inputs(dataset: Dataset, places: Collection[int]) -> bool:

@@ -77,9 +77,10 @@ def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
 
 def _into_range(y: NDArray[Any], bottom: float, top: float) -> Scaling | None:
     """Brings targets that the outputs cannot get near into the middle of their range."""
-    low, high = y.min(axis=0).astype(np.float64), y.max(axis=0).astype(np.float64)
-    if low.min() >= bottom - 1 and high.max() <= top + 1:
+    sample = _sample(y, 256)
+    if ((sample < bottom - 1) | (sample > top + 1)).mean(axis=0).max() <= 0.5:
         return None
+    low, high = y.min(axis=0).astype(np.float64), y.max(axis=0).astype(np.float64)
     scale = np.where(high > low, high - low, 1) / (0.8 * (top - bottom))
     return Scaling((low + high) / 2 - scale * (bottom + top) / 2, scale)
 

@@ -41,14 +41,19 @@ class Quantile:
             raise ValueError("quantiles must be one or more numbers between 0 and 1")
         object.__setattr__(self, "quantiles", values)
 
+    def losses(self, y: Any, predicted: Any, weights: Any) -> Any:
+        """Each quantile's mean loss."""
+        return np.average(
+            (y - predicted) * (np.array(self.quantiles) - (y < predicted)), 0, weights
+        )
+
     def score(self, y: Any, predicted: Any, weights: Any) -> float:
         """The fraction of the best constants' loss that is removed, averaged over the quantiles."""
         levels, order = np.array(self.quantiles), np.argsort(y[:, 0])
         cumulative = np.cumsum(np.ones(len(y)) if weights is None else weights[order])
         constants = y[order[np.searchsorted(cumulative, levels * cumulative[-1])], 0]
         missed, baseline = (
-            np.average((y - guess) * (levels - (y < guess)), 0, weights)
-            for guess in (predicted.astype(np.float64), constants.astype(np.float64))
+            self.losses(y, guess.astype(np.float64), weights) for guess in (predicted, constants)
         )
         left = np.divide(missed, baseline, out=(missed > 0) * 1.0, where=baseline > 0)
         return float(1 - left.mean())

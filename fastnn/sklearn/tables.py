@@ -12,11 +12,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastnn._utils.frames import as_frame
+from fastnn._utils.identifiers import warn_of_counted
 from fastnn._utils.pickling import public
 from fastnn.mlp.head import ClassWeight
 from fastnn.sklearn.arrays import read_targets, refuse_gaps
 from fastnn.tables import fit
 from fastnn.tables.cells import as_cells, as_table
+from fastnn.tables.columns import kind_of_dtype
 from fastnn.tables.settings import DEFAULT_EFFORT
 from fastnn.tables.text import with_text_read
 
@@ -44,6 +46,9 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
             seed=int(seed),
             n_threads=self.n_threads,
         )
+        ids = [name for name, reason in model.left_out.items() if reason == "identifier"]
+        kinds = {name: kind_of_dtype(table.cells(table.names.index(name))) for name in ids}
+        warn_of_counted([name for name in ids if kinds[name] == "number"], stacklevel=3)
         model.notes |= {"day_first": day_first, "decimal_mark": decimal_mark}
         validate_data(self, X, skip_check_array=True)
         self.model_, self.left_out_ = model, model.left_out

@@ -32,7 +32,9 @@ def test_ids_are_left_out_under_any_name_unless_kept(ids):
         assert (dataset.left_out, dataset.kept) == ({"ref": "identifier"}, (0,))
     assert not data.load(table, keep="ref").train.left_out
     assert not data.load(table.drop("a")).train.left_out
-    assert TableClassifier(1).fit(table.drop("label"), CLASSES).left_out_ == {"ref": "identifier"}
+    with pytest.warns(UserWarning, match="'ref'"):
+        estimator = TableClassifier(1).fit(table.drop("label"), CLASSES)
+    assert estimator.left_out_ == {"ref": "identifier"}
     X = np.c_[ids, NOISE]
     with pytest.warns(UserWarning, match="counts the rows"):
         assert data.from_arrays(X, CLASSES).unused == (0,)
@@ -82,7 +84,8 @@ def test_a_column_to_keep_must_exist():
 def test_a_counter_is_found_in_a_shuffled_part_of_the_rows(n_rows):
     rows = np.random.default_rng(0).permutation(300)[:n_rows]
     X = pl.DataFrame({"patient": COUNT, "a": NOISE})[rows]
-    assert TableClassifier(1).fit(X, CLASSES[rows]).left_out_ == {"patient": "identifier"}
+    with pytest.warns(UserWarning, match="'patient'"):
+        assert TableClassifier(1).fit(X, CLASSES[rows]).left_out_ == {"patient": "identifier"}
     with pytest.warns(UserWarning, match="counts the rows.*'patient'"):
         assert fastnn.train(X, CLASSES[rows], effort=1).left_out == {"patient": "identifier"}
 

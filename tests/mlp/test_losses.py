@@ -119,3 +119,12 @@ def test_quantiles_of_a_network_that_overfits_are_calibrated(output, settings):
 def test_a_brief_fit_or_no_validation_holds_nothing_out(settings):
     history = MLP([20, 1], loss=Quantile(0.5)).fit(*noisy_line(100), **settings)
     assert history.validation_loss == []
+
+
+@pytest.mark.parametrize("output", ["softplus", "relu"])
+def test_targets_that_tie_at_the_outputs_bound_keep_their_quantiles(output):
+    random = np.random.default_rng(0)
+    inputs = random.standard_normal((2000, 3))
+    model = MLP([3, 32, 3], loss=Quantile([0.1, 0.5, 0.9]), output=output)
+    model.fit(inputs, np.maximum(0, 2 * inputs[:, 0] + 0.5 * random.standard_normal(2000)))
+    np.testing.assert_allclose(model.predict([1.5, 0, 0]), [2.36, 3, 3.64], atol=0.3)

@@ -1,5 +1,6 @@
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import (
@@ -57,3 +58,17 @@ def test_several_targets_are_scored_by_name():
     y = pl.DataFrame({"low": X[:, 0], "high": X[:, 1] + 100})
     estimator = TableRegressor(effort=1).fit(X, y)
     assert estimator.score(X, y[:, ::-1]) == pytest.approx(estimator.score(X, y))
+
+
+def test_a_counter_is_left_out_with_a_warning_but_business_days_are_kept():
+    noise, days = np.random.default_rng(0).random(260), np.arange(364).reshape(-1, 7)[:, :5].ravel()
+    with pytest.warns(UserWarning, match="counts the rows is not used: 'sample'"):
+        TableRegressor(effort=1).fit(pl.DataFrame({"sample": range(260), "noise": noise}), noise)
+    X, y = pl.DataFrame({"day": days, "noise": noise}), np.sin(days / 40)
+    assert TableRegressor(effort=1).fit(X, y).score(X, y) > 0.9
+
+
+def test_an_arrow_table_of_polars_categories():
+    frame = pl.DataFrame({"k": ["a", None, "b"] * 40}).cast(pl.Categorical)
+    y = np.arange(120) % 3
+    assert TableClassifier(effort=1).fit(pa.table(frame), y).score(pa.table(frame), y) == 1
