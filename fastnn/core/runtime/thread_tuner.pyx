@@ -9,6 +9,9 @@ Work is counted in the cost model's cycles. The caller supplies every reading of
 
 # The backoff starts low whenever the choice changes, because one interruption may have changed it.
 cdef double LEAST_BACKOFF = 4, MOST_BACKOFF = 100
+# A tie goes to the team. Two threads that have just woken may share a core for a while, and the
+# system parts them only if both keep running.
+cdef double TIE = 1.06
 cdef double TRIAL_SECONDS = 0.3e-3
 cdef double INTERVAL_SECONDS = 8e-3
 # Timings fade over several of the scheduler's time slices.
@@ -74,7 +77,7 @@ cdef void record_interval(
         if not alone and timings.seconds[alone] > 1.5 * timings.cycles[alone] / CYCLES_PER_SECOND:
             timings.since_trial = timings.trial_after
     elif interval.trial or timings.seconds[alone] > INTERVAL_SECONDS:
-        timings.alone = seconds_lost(timings, False) > 0
+        timings.alone = seconds_lost(timings, False, TIE) > 0
         if interval.trial or timings.alone != was_alone:
             schedule_trial(timings, timings.alone != was_alone)
         if interval.trial and seconds_lost(timings, False, 2) > TRIAL_SECONDS:

@@ -40,6 +40,12 @@ def test_it_settles_on_the_faster_way_and_trials_cost_little(speed_up, unit_cycl
     assert machine.efficiency(20) > 0.97
 
 
+def test_a_tie_goes_to_the_team():
+    machine = Machine(0.98)
+    machine.efficiency(1)
+    assert sum(machine.interval()[0]["alone"] for _ in range(100)) < 50
+
+
 def test_it_starts_with_the_team():
     assert not Machine(2).interval()[0]["alone"]
 
