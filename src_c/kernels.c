@@ -1,6 +1,7 @@
 /* The one kernel source. The build compiles it once per instruction set and dtype, naming each
  * table through KERNELS. */
 #include "ops/distortion.h"
+#include "ops/dots.h"
 #include "ops/dropout.h"
 #include "ops/finite.h"
 #include "ops/gather.h"
@@ -9,7 +10,6 @@
 #include "ops/outputs.h"
 #include "ops/reduction.h"
 #include "ops/sparse_gemm.h"
-#include "ops/transposed.h"
 #include "ops/zero_skip.h"
 
 const Kernels KERNELS = {
@@ -22,7 +22,7 @@ const Kernels KERNELS = {
     .mask_nonzeros = mask_nonzeros,
     .skipping_gemm = skipping_gemm,
     .pack = pack,
-    .gemm_transposed = gemm_transposed,
+    .gemm_by_dots = gemm_by_dots,
     .sparse_gemm = sparse_gemm,
     .sparse_update = sparse_update,
     .lazy_update = lazy_update,

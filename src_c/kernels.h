@@ -116,6 +116,7 @@ typedef struct {
     ptrdiff_t stride;
     void *out;
     void *slopes;       /* ACTIVATE: where the slopes go, if it `keeps_slope`; may be NULL */
+    void *flaws;        /* ACTIVATE: a vector that a sum which is not finite spoils; may be NULL */
     const void *source; /* DERIVE: those slopes, or else the outputs. STEP: the weights */
     void *moments[2];
     OptimizerStep step;
@@ -244,9 +245,9 @@ typedef struct {
     /* ops/packing.h */
     void (*pack)(const RightOperand *, ptrdiff_t first, ptrdiff_t steps, const Block *,
                  void *panel);
-    /* ops/transposed.h */
-    void (*gemm_transposed)(Matrix d, Matrix from, ptrdiff_t height, ptrdiff_t depth,
-                            const Epilogue *, const Block *);
+    /* ops/dots.h */
+    void (*gemm_by_dots)(const LeftOperand *, Matrix right, ptrdiff_t width, const void *biases,
+                         const Epilogue *, const Block *);
     /* ops/sparse_gemm.h */
     void (*sparse_gemm)(const SparseRows *, Matrix right, const Epilogue *, const Block *,
                         Prefetcher *);

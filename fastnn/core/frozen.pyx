@@ -1,12 +1,14 @@
 """A float32 network whose weights will not change, so that they can be packed once for the tile."""
 
 cimport numpy as cnp
-from libc.string cimport memcpy
 
 from fastnn.core.kernels cimport (
-    OPERAND_BFLOAT16, OPERAND_INT8, OPERAND_REAL, Block, Int8Layer, Matrix, runs_bfloat16, words_for
+    OPERAND_BFLOAT16, OPERAND_INT8, OPERAND_REAL, Block, Int8Layer, Matrix, RightOperand,
+    runs_bfloat16, words_for,
 )
-from fastnn.core.network cimport Layer, Network, aligned_bytes, parameters_of
+from fastnn.core.network cimport (
+    Layer, Network, NetworkView, aligned_bytes, pack_in_bfloat16, packed_panel, parameters_of
+)
 from fastnn.core.runtime.partition cimport whole_panel
 
 import numpy as np
@@ -33,7 +35,7 @@ cdef class FrozenNetwork(Network):
         block[0], block[1:] = biases, weights
         cdef Layer* layer = self.view.layers + number
         operand = OPERAND_BFLOAT16 if in_bfloat16 and runs_bfloat16() else OPERAND_REAL
-        self.pack(layer, operand, parameters_of(&self.view, layer, 0), 1 + layer.fan_in)
+        self.pack(layer, operand, parameters_of(&self.view, layer, 0))
 
     def set_int8_layer(self, int number, weights, biases, scales, input_factors):
         """The layer computes (x * input_factors) · (weights * scales) + biases, with its inputs
@@ -46,7 +48,7 @@ cdef class FrozenNetwork(Network):
             raise ValueError("the weights do not fit the layer")
         if integers.min() < -127:
             raise ValueError("int8 weights must be from -127 to 127")
-        self.pack(layer, OPERAND_INT8, Matrix(integers.data, layer.fan_out), layer.fan_in)
+        self.pack(layer, OPERAND_INT8, Matrix(integers.data, layer.fan_out))
         layer.packed.int8 = Int8Layer(
             self.padded_copy(input_factors, layer.fan_in),
             self.padded_copy(scales, layer.fan_out),
@@ -55,27 +57,26 @@ cdef class FrozenNetwork(Network):
         )
         self.view.bytes_read -= 3 * layer.fan_in * layer.stride
 
-    cdef int pack(self, Layer* layer, int operand, Matrix weights, Py_ssize_t height) except -1:
-        cdef Py_ssize_t lanes = self.view.kernels.lanes, first, width, row
-        cdef Py_ssize_t depth = words_for(self.view.kernels, operand, height)
+    cdef int pack(self, Layer* layer, int operand, Matrix weights) except -1:
+        cdef const NetworkView* net = &self.view
+        cdef Py_ssize_t lanes = net.kernels.lanes, first
+        cdef Py_ssize_t depth = words_for(net.kernels, operand, layer.fan_in)
+        depth += operand != OPERAND_INT8
         cdef cnp.ndarray memory = aligned_bytes(4 * depth * layer.panels.vectors * lanes, 0, False)
+        cdef RightOperand right = RightOperand(weights, layer.panels.vectors * lanes, False)
         cdef Block block
-        cdef float* panel
         self.arrays.append(memory)
         layer.packed.panels, layer.packed.operand, layer.packed.depth = memory.data, operand, depth
         for i in range(layer.panels.count):
             block = whole_panel(&layer.panels, i, 0)
-            first, width = block.vector * lanes, block.vectors * lanes
-            panel = <float*>memory.data + first * depth
+            first, panel = block.vector * lanes, packed_panel(net, layer, &block)
             if operand == OPERAND_REAL:
-                for row in range(depth):
-                    source = <float*>weights.data + row * weights.stride + first
-                    memcpy(panel + row * width, source, width * sizeof(float))
+                net.kernels.pack(&right, 0, depth, &block, panel.data)
+            elif operand == OPERAND_BFLOAT16:
+                pack_in_bfloat16(net, layer, &block, panel)
             else:
-                self.view.narrow.columns_to_words(
-                    operand, weights, height, first, min(first + width, layer.fan_out),
-                    Matrix(panel, width),
-                )
+                end = min(first + panel.stride, layer.fan_out)
+                net.narrow.columns_to_words(operand, weights, layer.fan_in, first, end, panel)
         return 0
 
     cdef const float* padded_copy(self, values, Py_ssize_t n) except NULL:

@@ -136,7 +136,8 @@ cdef class Inputs:
 
     cdef Sparsity sparsity(self) except *:
         """An estimate, from a few evenly spaced rows."""
-        cdef Py_ssize_t width = self.view.width, sampled = min(self.rows, SAMPLED_ROWS)
+        cdef Py_ssize_t width = self.view.width
+        cdef Py_ssize_t sampled = min(self.rows, 4 + self.rows // 64, SAMPLED_ROWS)
         cdef Py_ssize_t i, found = 0, middles = 0
         if self.view.starts and self.view.offset == NULL:
             return Sparsity(self.view.starts[self.rows] / (<double>self.rows * width), width // 2)

@@ -41,6 +41,7 @@ cdef extern from "kernels.h" nogil:
         ptrdiff_t stride
         void* out
         void* slopes
+        void* flaws
         const void* source
         void* moments[2]
         OptimizerStep step
@@ -132,8 +133,8 @@ cdef extern from "kernels.h" nogil:
             const SkippingProduct*, const Epilogue*, const Block*, Prefetcher*
         ) nogil
         void (*pack)(const RightOperand*, ptrdiff_t, ptrdiff_t, const Block*, void*) nogil
-        void (*gemm_transposed)(
-            Matrix, Matrix, ptrdiff_t, ptrdiff_t, const Epilogue*, const Block*
+        void (*gemm_by_dots)(
+            const LeftOperand*, Matrix, ptrdiff_t, const void*, const Epilogue*, const Block*
         ) nogil
         void (*sparse_gemm)(
             const SparseRows*, Matrix, const Epilogue*, const Block*, Prefetcher*

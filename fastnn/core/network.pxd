@@ -1,6 +1,9 @@
 cimport numpy as cnp
+from libc.string cimport memcpy
 
-from fastnn.core.kernels cimport Block, Int8Layer, Kernels, Matrix, NarrowKernels, element
+from fastnn.core.kernels cimport (
+    OPERAND_BFLOAT16, Block, Int8Layer, Kernels, Matrix, NarrowKernels, element
+)
 from fastnn.core.runtime.partition cimport Panels
 from fastnn.core.runtime.team cimport Threads
 
@@ -67,6 +70,23 @@ cdef inline Matrix packed_panel(
     cdef Py_ssize_t start = block.vector * net.kernels.lanes * layer.packed.depth
     cdef Py_ssize_t width = block.vectors * net.kernels.lanes
     return Matrix(element(net.kernels, layer.packed.panels, start), width)
+
+
+cdef inline Matrix after_biases(const Kernels* kernels, Matrix panel) noexcept nogil:
+    return Matrix(element(kernels, panel.data, panel.stride), panel.stride)
+
+
+cdef inline void pack_in_bfloat16(
+    const NetworkView* net, const Layer* layer, const Block* block, Matrix panel
+) noexcept nogil:
+    """A panel of the parameters: the biases as they are, and then W in words."""
+    cdef Py_ssize_t first = block.vector * net.kernels.lanes
+    cdef Matrix biases = parameters_of(net, layer, 0)
+    memcpy(panel.data, element(net.kernels, biases.data, first), panel.stride * sizeof(float))
+    net.narrow.columns_to_words(
+        OPERAND_BFLOAT16, parameters_of(net, layer, 1), layer.fan_in, first, first + panel.stride,
+        after_biases(net.kernels, panel),
+    )
 
 
 cdef cnp.ndarray aligned_bytes(Py_ssize_t size, Py_ssize_t skew, bint zeroed)

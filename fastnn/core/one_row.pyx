@@ -52,7 +52,7 @@ cdef bint run_row(
     worker.net, worker.plan, worker.me = net, &plan, team_of_one()
     worker.layers = <LayerBuffers*>(scratch + SCRATCH_ROWS * size)
     memset(&worker.prefetcher, 0, sizeof(worker.prefetcher))
-    worker.left_words, worker.ranges = scratch + 2 * size, &row_range
+    worker.left_words, worker.ranges, worker.flaws = scratch + 2 * size, &row_range, NULL
     plan.depth, plan.sparse_input = net.depth, not starts_in_int8
     plan.layers = <LayerPlan*>(worker.layers + net.depth)
     for number in range(net.depth):

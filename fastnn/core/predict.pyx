@@ -9,7 +9,7 @@ from fastnn.core.kernels cimport IDENTITY, LINEAR, Kernels, Matrix, RowIndices, 
 from fastnn.core.network cimport Network, NetworkView
 from fastnn.core.passes.backward cimport backward, loss_and_gradient
 from fastnn.core.passes.forward cimport Dropout, forward
-from fastnn.core.passes.gather cimport gather
+from fastnn.core.passes.gather cimport gather, read_finite_rows
 from fastnn.core.planning.plan cimport Plan, plan_prediction
 from fastnn.core.planning.workspace cimport Worker, Workspace, worker_for
 from fastnn.core.runtime.partition cimport end_of_own, first_own
@@ -23,6 +23,11 @@ from fastnn.core.finite import check_finite
 from fastnn.core.kernels import FUNCTIONS
 
 cnp.import_array()
+
+cdef enum:
+    # Threads that take chunks as they become free can lose only the wait for the last. In a longer
+    # call that is less than the thread tuner's trials and mistakes would cost.
+    TUNED_CYCLES = 20_000_000
 
 
 class NonFiniteOutputs(ValueError):
@@ -51,6 +56,7 @@ cdef void predict_chunk(
         worker, <Inputs>job.inputs, &indices, rows, likely_next, job.check_inputs
     )
     forward(worker, rows, Dropout(NULL, 0))
+    finite &= read_finite_rows(worker, rows)
     if worker.plan.to_inputs:
         finite &= differentiate(job, worker, indices, rows)
     else:
@@ -129,7 +135,8 @@ cdef int run_job(Job* job, Plan plan, Inputs inputs, Py_ssize_t end) except -1:
     task.context, task.done, task.total = job, job.first, end
     task.unit, task.row_cycles = plan.view.chunk_rows, plan.view.row_cycles
     cdef double cycles = (end - job.first) * task.row_cycles
-    run(&task, team_size, network.threads.tuner("predict", cycles, team_size))
+    cdef bint is_tuned = plan.view.cooperative or cycles < TUNED_CYCLES
+    run(&task, team_size, network.threads.tuner("predict", cycles, team_size) if is_tuned else None)
     if counter_read(&task.failed):
         check_finite(inputs, network.threads)
         cause = "an input is too large" if network.is_finite() else "so is one of its weights"

@@ -40,9 +40,7 @@ def in_float32(weights: NDArray[Any], biases: NDArray[Any]) -> FrozenLayer:
 
 
 def in_bfloat16(weights: NDArray[Any], biases: NDArray[Any]) -> FrozenLayer:
-    """The biases are rounded too, because the product takes them as a row of the weights."""
-    rounded_biases = FrozenLayer(_upper_halves(biases), np.empty(0, np.float32)).real_weights()
-    return FrozenLayer(_upper_halves(weights), rounded_biases)
+    return FrozenLayer(_upper_halves(weights), np.array(biases, np.float32))
 
 
 def in_int8(weights: NDArray[Any], biases: NDArray[Any], inputs: Floats | None) -> FrozenLayer:

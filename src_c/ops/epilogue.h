@@ -92,6 +92,11 @@ INLINE void record_squares(const Epilogue *epilogue, ptrdiff_t row, ptrdiff_t ve
             epilogue->squares_scale * vsum(squares);
 }
 
+/* One input that is not finite spoils all its row's sums, so one vector of each row tells. */
+INLINE void note_flaws(const Epilogue *epilogue, vec sums) {
+    vstore(epilogue->flaws, vmadd(vzero(), sums, vload(epilogue->flaws)));
+}
+
 INLINE void finish_block_as(int kind, const Epilogue *epilogue, const Block *block, Matrix sums) {
     const LocalEpilogue local = local_copy(epilogue, kind);
     const Block b = *block;
@@ -105,6 +110,12 @@ INLINE void finish_block_as(int kind, const Epilogue *epilogue, const Block *blo
 
 /* Applies the epilogue to sums that lie in memory; `sums` starts at the block's first. */
 OUT_OF_LINE void finish_block(const Epilogue *epilogue, const Block *block, Matrix sums) {
+    if (epilogue->kind < DERIVE && epilogue->flaws && block->vector == 0) {
+        vec total = vzero();
+        for (ptrdiff_t row = 0; row < block->row_end - block->row; row++)
+            total = vadd(total, vload(row_of(sums, row)));
+        note_flaws(epilogue, total);
+    }
 #define CASE(stage, variant) \
     case stage + variant: finish_block_as(stage + variant, epilogue, block, sums); break;
     switch (epilogue->kind) { EACH_EPILOGUE(CASE) }

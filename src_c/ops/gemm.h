@@ -4,62 +4,23 @@
 #include "epilogue.h"
 
 typedef vec Sum;
+INLINE Sum sum_from(vec start) { return start; }
 INLINE Sum add_product(int operand, vec a, vec b, Sum sum) {
     return (void)operand, vmadd(a, b, sum);
 }
 INLINE vec value_of(int operand, Sum sum) { return (void)operand, sum; }
 #include "tile.h"
 
-/* Steps of the depth between two rounds of prefetches: one cache line of each left row. */
-#define PREFETCH_INTERVAL LINE_ELEMENTS
-
-INLINE void start_sums(int rows, int vectors, int from_biases, Matrix panel, Sums sums) {
-    UNROLL
-    for (int v = 0; v < vectors; v++) {
-        const vec start = from_biases ? vload(row_of(panel, -1) + v * LANES) : vzero();
-        UNROLL
-        for (int r = 0; r < rows; r++) sums[r][v] = start;
-    }
-}
-
-/* Accumulates the whole depth, pausing now and then to prefetch a few of the lines that come next:
- * those that the epilogue writes, the next tile's left operand, and the next chunk's examples. */
-INLINE void accumulate_fetching(int kind, int vectors, const LeftOperand *left, const Block *tile,
-                                Matrix panel, const LocalEpilogue *local, Prefetcher *prefetcher,
-                                Sums sums) {
-    const int rows = TILE_ROWS(vectors);
-    const ptrdiff_t depth = left->depth;
-    /* With little depth the epilogue's lines would come too late, so fetch the next tile's. */
-    const ptrdiff_t epilogue_row = depth < 32 ? tile->row + rows : tile->row;
-    const real *next_tile = (const real *)left->data + (tile->row + rows) * left->row_stride;
-    const ptrdiff_t early_length = depth < 8 * 8 ? depth / 8 : 8;
-    /* A narrow layer has few tiles in which to fetch the next chunk. */
-    const int lines = vectors < TILE_VECTORS - 1 ? 12 : 4;
-    ptrdiff_t k = 0;
-    ROLLED
-    for (int r = 0; r < rows; r++, k += early_length) {
-        prefetch_for_epilogue(kind, vectors, local, epilogue_row + r, tile->vector);
-        accumulate(OPERAND_REAL, rows, vectors, left, tile->row, panel, k, k + early_length, sums);
-    }
-    for (; k + PREFETCH_INTERVAL <= depth; k += PREFETCH_INTERVAL) {
-        UNROLL
-        for (int i = 0; i < lines; i++) fetch_at(prefetcher, i * CACHE_LINE);
-        prefetcher->at = address_after(prefetcher, lines * CACHE_LINE);
-        if (kind < STEP) {
-            UNROLL
-            for (int r = 0; r < rows; r++)
-                PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);
-        }
-        accumulate(OPERAND_REAL, rows, vectors, left, tile->row, panel, k, k + PREFETCH_INTERVAL,
-                   sums);
-    }
-    accumulate(OPERAND_REAL, rows, vectors, left, tile->row, panel, k, depth, sums);
-}
-
 INLINE void finish_tile(int kind, int vectors, int regularised, const Epilogue *epilogue,
                         const LocalEpilogue *local, const Block *tile, Sums sums) {
     const int rows = TILE_ROWS(vectors);
     vec squares = vzero();
+    if (kind < DERIVE && epilogue->flaws && tile->vector == 0) {
+        vec total = sums[0][0];
+        UNROLL
+        for (int r = 1; r < rows; r++) total = vadd(total, sums[r][0]);
+        note_flaws(epilogue, total);
+    }
     UNROLL
     for (int r = 0; r < rows; r++) {
         UNROLL
@@ -81,7 +42,8 @@ INLINE void whole_tiles(int kind, int vectors, LeftOperand left, Matrix panel,
         fetch_lines(prefetcher, 12);
         start_sums(rows, vectors, kind < DERIVE && left.has_constant, panel, sums);
         if (epilogue->prefetch)
-            accumulate_fetching(kind, vectors, &left, &tile, panel, &local, prefetcher, sums);
+            accumulate_fetching(OPERAND_REAL, kind, rows, vectors, &left, &tile, panel, &local,
+                                prefetcher, sums);
         else accumulate(OPERAND_REAL, rows, vectors, &left, tile.row, panel, 0, left.depth, sums);
         if (kind >= STEP && local.step.regularised)
             finish_tile(kind, vectors, 1, epilogue, &local, &tile, sums);

@@ -14,6 +14,8 @@ typedef struct {
     ivec integers;
 } Sum;
 
+INLINE Sum sum_from(vec start) { return (Sum){start, vzero_int32()}; }
+
 INLINE Sum add_product(int operand, vec a, vec b, Sum sum) {
     if (operand == OPERAND_INT8) sum.integers = vdot_int8(a, b, sum.integers);
     else sum.floats = vdot_bfloat16(a, b, sum.floats);
@@ -25,14 +27,6 @@ INLINE vec value_of(int operand, Sum sum) {
 }
 
 #include "tile.h"
-
-INLINE void clear(int rows, int vectors, Sums sums) {
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++) sums[r][v] = (Sum){vzero(), vzero_int32()};
-    }
-}
 
 /* The inputs were low + step * level, and the weights scale * integer. */
 INLINE vec dequantize(const Int8Layer *layer, RowRange range, ptrdiff_t column, vec sum) {
@@ -53,20 +47,22 @@ typedef struct {
 /* Runs as many tiles of `rows` as fit, from the top of `rest`. */
 INLINE void narrow_tiles(int operand, int rows, int vectors, const Product *p, Block *rest) {
     const int kind = p->epilogue->kind;
+    const LocalEpilogue local = local_copy(p->epilogue, kind);
     for (; rest->row_end - rest->row >= rows; rest->row += rows) {
         const Block tile = {rest->row, rest->row + rows, rest->vector, vectors};
         LeftOperand left = p->left;
         real stored[MAX_TILE_ROWS * TILE_VECTORS * LANES];
         Sums sums;
-        if (operand == OPERAND_INT8) left.depth_stride = 1; /* as a constant, it frees a register */
         fetch_lines(p->prefetcher, 12);
-        if (kind >= STEP) {
-            const LocalEpilogue local = local_copy(p->epilogue, kind);
-            for (ptrdiff_t row = tile.row; row < tile.row_end; row++)
-                prefetch_for_epilogue(kind, vectors, &local, row, tile.vector);
+        start_sums(rows, vectors, operand == OPERAND_BFLOAT16 && left.has_constant, p->panel, sums);
+        if (operand == OPERAND_BFLOAT16 && kind >= STEP) {
+            left.row_stride = 1; /* as a constant, a stride frees registers */
+            accumulate_fetching(operand, kind, rows, vectors, &left, &tile, p->panel, &local,
+                                p->prefetcher, sums);
+        } else {
+            left.depth_stride = 1;
+            accumulate(operand, rows, vectors, &left, tile.row, p->panel, 0, left.depth, sums);
         }
-        clear(rows, vectors, sums);
-        accumulate(operand, rows, vectors, &left, tile.row, p->panel, 0, left.depth, sums);
         store_sums(operand, rows, vectors, sums, stored);
         for (int r = 0; operand == OPERAND_INT8 && r < rows; r++)
             for (int v = 0; v < vectors; v++) {

@@ -13,17 +13,9 @@
 
 INLINE int values_per_word(int operand) { return operand == OPERAND_INT8 ? 4 : 2; }
 
-/* To the nearest, and ties to even. The result is in the upper half. */
-INLINE vec round_to_bfloat16(vec x) {
-    const vec odd = vand_bits(vshift_right(x, 16), vset_bits(1));
-    return vadd_bits(vadd_bits(x, vset_bits(0x7fff)), odd);
-}
-
 /* For int8, each value must be from -127 to 127. */
 INLINE vec to_words(int operand, const vec *values) {
-    if (operand == OPERAND_BFLOAT16)
-        return vadd_bits(vshift_right(round_to_bfloat16(values[0]), 16),
-                         vand_bits(round_to_bfloat16(values[1]), vset_bits(0xffff0000)));
+    if (operand == OPERAND_BFLOAT16) return vpair_bfloat16(values[0], values[1]);
     vec bytes[4];
     UNROLL
     for (int i = 0; i < 4; i++) /* the sum has the nearest integer in its lowest bits */
@@ -40,12 +32,16 @@ INLINE vec load_padded(const real *row, ptrdiff_t j, ptrdiff_t n) {
 /* Rows [row, row_end) as left operands whose depth runs along each row. */
 static void rows_to_bfloat16(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdiff_t row_end,
                              Matrix to) {
-    for (; row < row_end; row++)
-        for (ptrdiff_t j = 0; j < width; j += 2 * LANES) {
-            const real *x = row_of(from, row);
-            const vec values[2] = {load_padded(x, j, width), load_padded(x, j + LANES, width)};
-            vstore(row_of(to, row) + j / 2, to_words(OPERAND_BFLOAT16, values));
-        }
+    for (; row < row_end; row++) {
+        const real *x = row_of(from, row);
+        real *paired = row_of(to, row);
+        ptrdiff_t j = 0;
+        for (; j + 2 * LANES <= width; j += 2 * LANES, paired += LANES)
+            vstore(paired, vpair_bfloat16(vload(x + j), vload(x + j + LANES)));
+        if (j < width)
+            vstore(paired,
+                   vpair_bfloat16(load_padded(x, j, width), load_padded(x, j + LANES, width)));
+    }
 }
 
 /* Columns [column, column_end) as an operand whose depth runs down the rows. The columns start on
@@ -53,9 +49,20 @@ static void rows_to_bfloat16(Matrix from, ptrdiff_t width, ptrdiff_t row, ptrdif
 INLINE void columns_to_words_as(int operand, Matrix from, ptrdiff_t depth, ptrdiff_t column,
                                 ptrdiff_t column_end, Matrix to) {
     const int per = values_per_word(operand);
+    const int is_large = depth * from.stride > 1 << 19; /* beyond a core's cache */
     for (ptrdiff_t word = 0; word < depth_in_words(depth, per, LANES); word++) {
         const ptrdiff_t k = word / LANES * per * LANES + word % LANES;
-        for (ptrdiff_t j = column; j < column_end; j += LANES) {
+        ptrdiff_t j = column;
+        if (operand == OPERAND_BFLOAT16 && k + LANES < depth) /* the usual case, without checks */
+            for (; j + LANES <= column_end; j += LANES) {
+                const real *low = row_of(from, k) + j, *high = row_of(from, k + LANES) + j;
+                if (is_large) {
+                    PREFETCH_FOR_LATER(low + 2 * LANES * from.stride);
+                    PREFETCH_FOR_LATER(high + 2 * LANES * from.stride);
+                }
+                vstore(row_of(to, word) + j - column, vpair_bfloat16(vload(low), vload(high)));
+            }
+        for (; j < column_end; j += LANES) {
             vec values[4];
             UNROLL
             for (int i = 0; i < per; i++) {

@@ -23,6 +23,7 @@ INLINE void softmax(Matrix z, Matrix out, ptrdiff_t n, ptrdiff_t rows, real *lar
         vec sums = vzero();
         for (ptrdiff_t j = 0; j < n; j += LANES) {
             const vec e = vexp(vsub(load_within(row_of(z, i) + j, n - j), vset(largest[i])));
+            if (n > LANES) PREFETCH_TO_WRITE(row_of(out, i + 1) + j);
             store_within(row_of(out, i) + j, e, n - j);
             sums = vadd(sums, fill_beyond(e, n - j, vzero()));
         }

@@ -45,9 +45,11 @@ INLINE void copy_rows(Matrix from, ptrdiff_t columns, ptrdiff_t steps, Matrix to
     const ptrdiff_t whole = smaller(columns / LANES * LANES, to.stride);
     for (ptrdiff_t k = 0; k < steps; k++) {
         const real *row = row_of(from, k);
-        PREFETCH(row + 16 * from.stride);
         ROLLED
-        for (ptrdiff_t j = 0; j < whole; j += LANES) vstore(row_of(to, k) + j, vload(row + j));
+        for (ptrdiff_t j = 0; j < whole; j += LANES) {
+            PREFETCH(row + 8 * from.stride + j);
+            vstore(row_of(to, k) + j, vload(row + j));
+        }
         if (whole < to.stride)
             vstore(row_of(to, k) + whole, vload_first(row + whole, columns - whole));
     }

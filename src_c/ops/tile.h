@@ -4,12 +4,12 @@
  * The depth is the dimension that is summed over. Every sum runs over it in order, so its bits do
  * not depend on the tile that holds it.
  *
- * The file that includes this defines the accumulator: the type Sum,
+ * The file that includes this defines the accumulator: the type Sum, sum_from(start),
  * add_product(operand, a, b, sum) and value_of(operand, sum).
  */
 #pragma once
 
-#include "common.h"
+#include "epilogue.h"
 
 /* The sums, one row of the right operand and one broadcast must fit in the registers. Two
  * multiply-add units with a latency of four cycles need at least eight sums to stay busy. */
@@ -25,6 +25,15 @@
 #endif
 
 typedef Sum Sums[MAX_TILE_ROWS][TILE_VECTORS];
+
+INLINE void start_sums(int rows, int vectors, int from_biases, Matrix panel, Sums sums) {
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        const vec start = from_biases ? vload(row_of(panel, -1) + v * LANES) : vzero();
+        UNROLL
+        for (int r = 0; r < rows; r++) sums[r][v] = sum_from(start);
+    }
+}
 
 INLINE void multiply_add(int operand, int rows, int vectors, const real *a, ptrdiff_t row_stride,
                          const real *b, Sums sums) {
@@ -48,6 +57,41 @@ INLINE void accumulate(int operand, int rows, int vectors, const LeftOperand *le
     for (; k < k_end; k++)
         multiply_add(operand, rows, vectors, a + k * left->depth_stride, left->row_stride,
                      row_of(panel, k), sums);
+}
+
+/* Steps of the depth between two rounds of prefetches: one cache line of each left row. */
+#define PREFETCH_INTERVAL LINE_ELEMENTS
+
+/* Accumulates the whole depth, pausing now and then to prefetch a few of the lines that come next:
+ * those that the epilogue writes, the next tile's left operand, and the next chunk's examples. */
+INLINE void accumulate_fetching(int operand, int kind, int rows, int vectors,
+                                const LeftOperand *left, const Block *tile, Matrix panel,
+                                const LocalEpilogue *local, Prefetcher *prefetcher, Sums sums) {
+    const ptrdiff_t depth = left->depth;
+    /* With little depth the epilogue's lines would come too late, so fetch the next tile's. */
+    const ptrdiff_t epilogue_row = depth < 32 ? tile->row + rows : tile->row;
+    const real *next_tile = (const real *)left->data + (tile->row + rows) * left->row_stride;
+    const ptrdiff_t early_length = depth < 8 * 8 ? depth / 8 : 8;
+    /* A narrow layer has few tiles in which to fetch the next chunk. */
+    const int lines = vectors < TILE_VECTORS - 1 ? 12 : 4;
+    ptrdiff_t k = 0;
+    ROLLED
+    for (int r = 0; r < rows; r++, k += early_length) {
+        prefetch_for_epilogue(kind, vectors, local, epilogue_row + r, tile->vector);
+        accumulate(operand, rows, vectors, left, tile->row, panel, k, k + early_length, sums);
+    }
+    for (; k + PREFETCH_INTERVAL <= depth; k += PREFETCH_INTERVAL) {
+        UNROLL
+        for (int i = 0; i < lines; i++) fetch_at(prefetcher, i * CACHE_LINE);
+        prefetcher->at = address_after(prefetcher, lines * CACHE_LINE);
+        if (kind < STEP) {
+            UNROLL
+            for (int r = 0; r < rows; r++)
+                PREFETCH_FOR_LATER(next_tile + r * left->row_stride + k - rows * early_length);
+        }
+        accumulate(operand, rows, vectors, left, tile->row, panel, k, k + PREFETCH_INTERVAL, sums);
+    }
+    accumulate(operand, rows, vectors, left, tile->row, panel, k, depth, sums);
 }
 
 INLINE void store_sums(int operand, int rows, int vectors, Sums sums, real *to) {

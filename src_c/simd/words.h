@@ -8,6 +8,7 @@
  *   vdot_int8(a, b, sum)                   adds the four products of each word to an ivec; a's
  *                                          bytes are from 0 to 127, and b's from -127 to 127
  *   vdot_bfloat16(a, b, sum)               adds the two products of each word to a float
+ *   vpair_bfloat16(low, high)              rounds two floats into the halves of each word
  *
  * With seven bits on one side, AVX2's sums of two products cannot saturate, and that side is the
  * same whether an instruction takes it as signed or not. So every processor gets the same integers.
@@ -123,5 +124,23 @@ INLINE vec vdot_bfloat16(vec a, vec b, vec sum) {
     const vec upper = vset_bits(0xffff0000);
     sum = vmadd(vand_bits(a, upper), vand_bits(b, upper), sum);
     return vmadd(vshift_left(a, 16), vshift_left(b, 16), sum);
+#endif
+}
+
+/* To the nearest, and ties to even. The result is in the upper half. */
+INLINE vec round_to_bfloat16(vec x) {
+    const vec odd = vand_bits(vshift_right(x, 16), vset_bits(1));
+    return vadd_bits(vadd_bits(x, vset_bits(0x7fff)), odd);
+}
+
+INLINE vec vpair_bfloat16(vec low, vec high) {
+#if defined(HAS_BFLOAT16_DOT)
+    const words lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const words order = _mm512_or_si512(_mm512_or_si512(lanes, _mm512_slli_epi32(lanes, 16)),
+                                        _mm512_set1_epi32(16 << 16));
+    return FROM_WORDS(_mm512_permutexvar_epi16(order, (words)_mm512_cvtne2ps_pbh(high, low)));
+#else
+    return vadd_bits(vshift_right(round_to_bfloat16(low), 16),
+                     vand_bits(round_to_bfloat16(high), vset_bits(0xffff0000)));
 #endif
 }

@@ -69,7 +69,7 @@ def test_frozen_bfloat16_at_every_edge():
     for rows, fan_in, fan_out in shapes + [(rows, 200, 140) for rows in ROWS[1:]]:
         model = fastnn.MLP([fan_in, fan_out], loss="squared_error")
         X, _, _ = examples(model, rows)
-        expected = bfloat16(X) @ bfloat16(model.weights[0]) + bfloat16(model.biases[0])
+        expected = bfloat16(X) @ bfloat16(model.weights[0]) + model.biases[0]
         assert_close(model.freeze("bfloat16").forward(X), expected, 2e-6)
 
 

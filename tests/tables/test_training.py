@@ -197,3 +197,8 @@ def test_copies_neither_flatter_nor_harm_the_model(copies):
     assert max(model.history.validation_score) < 0.79
     chances = model.predict_proba(X[1000:])[np.arange(2000), y[1000:].astype(int)]
     assert -np.log(chances).mean() < 0.55
+
+
+def test_too_large_a_batch_is_refused_with_the_limit():
+    with pytest.raises(ValueError, match="batch size of at most 1032"):
+        fit(*shop(3000), "regression", epochs=1, batch_size=1033)

@@ -24,6 +24,7 @@ cdef void forward_layer(Worker* worker, int number, Py_ssize_t rows, int activat
     activate.kind, activate.source = ACTIVATE + activation, NULL
     activate.out, activate.stride = outputs.data, outputs.stride
     activate.slopes = worker.layers[number].slopes.data
+    activate.flaws = worker.flaws if number == 0 else NULL
     inputs_times_weights(worker, number, rows, &activate)
 
 

@@ -1,9 +1,10 @@
 """Brings a chunk of the caller's rows into the first layer's input, converted and scaled."""
 
 from libc.stdint cimport uintptr_t
+from libc.string cimport memset
 
 from fastnn.core.inputs cimport columns_of
-from fastnn.core.kernels cimport InputView, Kernels, Matrix, Prefetcher, SparseRows
+from fastnn.core.kernels cimport CACHE_LINE, InputView, Kernels, Matrix, Prefetcher, SparseRows
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice
 from fastnn.core.runtime.partition cimport end_of_own, first_own, join_subteam
 from fastnn.core.runtime.team cimport Member, begin_stage
@@ -21,7 +22,8 @@ cdef bint gather(
 ) noexcept nogil:
     """Gather this thread's rows, and aim its prefetcher at those of the chunk at `next_first`.
 
-    Returns False if it was told to check, and found a row that is not finite.
+    Returns False if it was told to check, and found a row that is not finite. Rows that are read in
+    place are left to `read_finite_rows`.
     """
     cdef const Kernels* kernels = worker.net.kernels
     cdef LayerBuffers* layer = worker.layers
@@ -40,9 +42,7 @@ cdef bint gather(
             finite = not check or kernels.all_finite_sparse(nonzeros, first, end)
         elif worker.plan.in_place:
             layer.slices[0].inputs = rows_in_place(kernels, &inputs.view, indices.first)
-            finite = not check or kernels.all_finite(
-                layer.slices[0].inputs, inputs.view.width, first, end
-            )
+            memset(worker.flaws, 0, CACHE_LINE)
         else:
             finite &= gather_slice(worker, inputs, indices, layer.slices + i, first, end, check)
         columns = inputs.view
@@ -50,6 +50,17 @@ cdef bint gather(
             columns = columns_of(kernels, &columns, layer.slices[i].first, layer.slices[i].width)
         worker.prefetcher = prefetcher_for(&columns, indices, next_first + first, next_first + end)
     return finite
+
+
+cdef bint read_finite_rows(const Worker* worker, Py_ssize_t rows) noexcept nogil:
+    """After a forward pass. The rows need a look only if a sum was not finite."""
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef const Slice* x = worker.layers.slices
+    return (
+        not worker.plan.in_place
+        or kernels.all_finite(Matrix(worker.flaws, 0), kernels.lanes, 0, 1)
+        or kernels.all_finite(x.inputs, x.width, 0, rows)
+    )
 
 
 cdef inline Matrix rows_in_place(

@@ -8,7 +8,9 @@ from fastnn.core.kernels cimport (
     OPERAND_BFLOAT16, OPERAND_INT8, Block, Int8Layer, Kernels, LeftOperand, Matrix, RightOperand,
     element, padded, words_for,
 )
-from fastnn.core.network cimport Layer, NetworkView, packed_panel, parameters_of
+from fastnn.core.network cimport (
+    Layer, NetworkView, after_biases, pack_in_bfloat16, packed_panel, parameters_of
+)
 from fastnn.core.planning.workspace cimport word_stride
 from fastnn.core.runtime.partition cimport Panels, keep_own_rows, own_block, tile_height
 
@@ -43,6 +45,22 @@ cdef Matrix narrowed_panel(
     return panel
 
 
+cdef Matrix transposed_panel(Worker* worker, const Layer* layer, const Block* block) noexcept nogil:
+    """Of Wᵀ. W's rows are narrowed first, which leaves half as much to transpose."""
+    cdef const NetworkView* net = worker.net
+    cdef Py_ssize_t lanes = net.kernels.lanes, first = block.vector * lanes
+    cdef Py_ssize_t rows = min(block.vectors * lanes, layer.fan_in - first)
+    cdef RightOperand words = RightOperand(
+        Matrix(worker.panel, word_stride(net, layer.fan_out)), rows, True
+    )
+    cdef Block from_start = Block(0, 0, 0, block.vectors)
+    weights = parameters_of(net, layer, 1 + first)
+    net.narrow.rows_to_bfloat16(weights, layer.fan_out, 0, rows, words.matrix)
+    depth = words_for(net.kernels, OPERAND_BFLOAT16, layer.fan_out)
+    net.kernels.pack(&words, 0, depth, &from_start, worker.right_words)
+    return Matrix(worker.right_words, block.vectors * lanes)
+
+
 cdef inline bint own_tiles(
     const Worker* worker, const Panels* panels, Py_ssize_t number, Py_ssize_t rows, Block* block
 ) noexcept nogil:
@@ -53,23 +71,25 @@ cdef inline bint own_tiles(
 cdef void narrow_forward(
     Worker* worker, int number, Py_ssize_t rows, const Epilogue* epilogue
 ) noexcept nogil:
-    """X·W. In bfloat16 the biases are a row of W, as ever; in int8 they are added in float32."""
+    """X·W. The biases stay in float32: in bfloat16 as the row before a panel's words."""
     cdef const NetworkView* net = worker.net
     cdef const Layer* layer = net.layers + number
     cdef bint in_int8 = layer.packed.operand == OPERAND_INT8
     cdef const Int8Layer* int8 = &layer.packed.int8 if in_int8 else NULL
-    cdef Py_ssize_t constant = not in_int8, height = constant + layer.fan_in
     cdef Matrix x = worker.layers[number].slices[0].inputs, panel
-    x.data = element(net.kernels, x.data, -constant)
-    cdef LeftOperand left = narrowed_rows(worker, x, height, rows, int8)
+    cdef LeftOperand left = narrowed_rows(worker, x, layer.fan_in, rows, int8)
     cdef Block block
+    left.has_constant = not in_int8
     for i in range(layer.panels.count):
         if not own_tiles(worker, &layer.panels, i, rows, &block):
             continue
         if layer.packed.panels:
             panel = packed_panel(net, layer, &block)
         else:
-            panel = narrowed_panel(worker, parameters_of(net, layer, 0), height, &block)
+            panel = Matrix(worker.right_words, block.vectors * net.kernels.lanes)
+            pack_in_bfloat16(net, layer, &block, panel)
+        if left.has_constant:
+            panel = after_biases(net.kernels, panel)
         net.narrow.gemm(&left, panel, int8, worker.ranges, epilogue, &block, &worker.prefetcher)
 
 
@@ -79,17 +99,13 @@ cdef void narrow_backward(
     """dZ·Wᵀ."""
     cdef const NetworkView* net = worker.net
     cdef const Layer* layer = net.layers + number
-    cdef RightOperand weights = RightOperand(parameters_of(net, layer, 1), layer.fan_in, True)
     cdef Matrix d_sums = worker.layers[number].d_sums
     cdef LeftOperand left = narrowed_rows(worker, d_sums, layer.fan_out, rows, NULL)
     cdef Block block
     for i in range(layer.input_panels.count):
         if not own_tiles(worker, &layer.input_panels, i, rows, &block):
             continue
-        net.kernels.pack(&weights, 0, layer.fan_out, &block, worker.panel)
-        transposed = Matrix(worker.panel, block.vectors * net.kernels.lanes)
-        from_start = Block(0, 0, 0, block.vectors)
-        panel = narrowed_panel(worker, transposed, layer.fan_out, &from_start)
+        panel = transposed_panel(worker, layer, &block)
         net.narrow.gemm(&left, panel, NULL, NULL, epilogue, &block, &worker.prefetcher)
 
 

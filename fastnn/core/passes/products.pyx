@@ -9,9 +9,9 @@ from libc.string cimport memset
 
 from fastnn.core.kernels cimport (
     ACTIVATE, CACHE_LINE, IDENTITY, OPERAND_REAL, REDUCED_ROWS, Block, Kernels, LeftOperand,
-    Matrix, RightOperand, SparseLeftOperand, element,
+    Matrix, RightOperand, SparseLeftOperand, ceil_div, element,
 )
-from fastnn.core.network cimport packed_panel, parameters_of
+from fastnn.core.network cimport after_biases, packed_panel, parameters_of
 from fastnn.core.passes.lazy_update cimport lazy_update
 from fastnn.core.passes.narrow_products cimport narrow_backward, narrow_forward, narrow_update
 from fastnn.core.passes.skipping_products cimport skip_left_zeros, skip_right_zeros
@@ -28,10 +28,6 @@ cdef inline Matrix panel_of(
     const Kernels* kernels, Matrix right, const Block* block
 ) noexcept nogil:
     return Matrix(element(kernels, right.data, block.vector * kernels.lanes), right.stride)
-
-
-cdef inline Matrix after_biases(const Kernels* kernels, Matrix panel) noexcept nogil:
-    return Matrix(element(kernels, panel.data, panel.stride), panel.stride)
 
 
 cdef void inputs_times_weights(
@@ -63,6 +59,7 @@ cdef void dense_forward(
     cdef Matrix weights = parameters_of(worker.net, layer, 1 + x.first), panel
     cdef RightOperand right = RightOperand(weights, layer.panels.vectors * kernels.lanes, False)
     cdef LeftOperand left = LeftOperand(x.inputs.data, x.inputs.stride, 1, x.width, x.first == 0)
+    cdef bint by_dots
     cdef Block block
     if choice.forward_skips:
         skip_left_zeros(worker, me, left, right, 0, rows, me.on_own_rows, epilogue)
@@ -78,7 +75,31 @@ cdef void dense_forward(
             panel = after_biases(kernels, Matrix(worker.panel, block.vectors * kernels.lanes))
         else:
             panel = panel_of(kernels, weights, &block)
-        kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
+        by_dots = choice.last_by_dots and i == layer.panels.count - 1
+        block.vectors -= by_dots
+        if block.vectors:
+            kernels.gemm(&left, panel, epilogue, &block, &worker.prefetcher)
+        if by_dots:
+            last_vector_by_dots(worker, layer, &left, weights, epilogue, block)
+
+
+cdef void last_vector_by_dots(
+    Worker* worker, const Layer* layer, const LeftOperand* left, Matrix weights,
+    const Epilogue* epilogue, Block block,
+) noexcept nogil:
+    """The few columns that follow the layer's whole vectors, for the block's rows."""
+    cdef const Kernels* kernels = worker.net.kernels
+    cdef Py_ssize_t first = (layer.panels.vectors - 1) * kernels.lanes
+    cdef RightOperand columns = RightOperand(weights, left.depth, True)
+    cdef Block along_depth = Block(0, 0, 0, ceil_div(left.depth, kernels.lanes))
+    cdef Matrix transposed = Matrix(worker.panel, along_depth.vectors * kernels.lanes)
+    cdef const char* biases = element(kernels, weights.data, first - weights.stride)
+    kernels.pack(&columns, first, layer.fan_out - first, &along_depth, transposed.data)
+    block.vector, block.vectors = layer.panels.vectors - 1, 1
+    kernels.gemm_by_dots(
+        left, transposed, layer.fan_out - first, biases if left.has_constant else NULL, epilogue,
+        &block,
+    )
 
 
 cdef void sliced_forward(
@@ -138,6 +159,8 @@ cdef void gradient_times_weights_transposed(
     cdef RightOperand right = RightOperand(weights, layer.fan_in, True)
     cdef Member* me = &worker.me
     cdef Block block
+    if plan.kernels.backward_by_dots:  # the padding of both is zero
+        left.depth = layer.panels.vectors * kernels.lanes
     epilogue.prefetch = plan.prefetch
     begin_stage(me, plan.by_rows)
     if plan.kernels.operand != OPERAND_REAL:
@@ -152,7 +175,9 @@ cdef void gradient_times_weights_transposed(
         if not own_block(me, panels, i, rows, tile_height(kernels, panels, i), &block):
             continue
         if plan.kernels.backward_by_dots:
-            kernels.gemm_transposed(d_sums, weights, layer.fan_in, layer.fan_out, epilogue, &block)
+            first = block.vector * kernels.lanes
+            panel = parameters_of(worker.net, layer, 1 + first)
+            kernels.gemm_by_dots(&left, panel, layer.fan_in - first, NULL, epilogue, &block)
         else:  # Transposed a panel at a time, so that no copy of W can go stale.
             kernels.pack(&right, 0, layer.fan_out, &block, worker.panel)
             panel = Matrix(worker.panel, block.vectors * kernels.lanes)

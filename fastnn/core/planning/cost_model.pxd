@@ -22,6 +22,7 @@ cdef struct KernelChoice:
     bint forward_skips, backward_skips  # or else skip the zeros of the left operand
     Skipped update_skips
     bint packs_weights                  # X·W copies each panel of W before its tiles run
+    bint last_by_dots                   # and takes dot products for a last vector of few columns
     bint backward_by_dots               # take dot products with W's rows, and do not transpose it
     Py_ssize_t sparse_block_rows        # rows of weights that a sparse update takes at once
 

@@ -32,6 +32,12 @@ cdef double skipping_cycles(
     return rows * each_row + 1.5 * depth * vectors * ceil_div(rows, GROUP_ROWS)
 
 
+cdef double dots_cycles(const Kernels* kernels, Py_ssize_t depth, Py_ssize_t columns) noexcept:
+    """With fewer than eight lanes, there are too few sums to hide a multiply-add's latency."""
+    cdef double each_vector = max(0.6, 4.0 / kernels.lanes)
+    return columns * (each_vector * ceil_div(depth, kernels.lanes) + 2) + 10
+
+
 cdef double sparse_cycles(const Layer* layer, double density) noexcept:
     """Each non-zero loads a row of weights, which comes at half a vector per cycle."""
     return (1 + density * layer.fan_in) * (2.0 * layer.panels.vectors + layer.sparse_panels.count)
@@ -68,7 +74,8 @@ cdef double choose_for_layer(
     # A single row cannot fill a tile. The sparse kernel's wider panels keep more sums in flight.
     choice.sparse_forward = rows == 1 or sparse + listing_cycles < forward
     if choice.sparse_forward:
-        forward, choice.forward_skips, choice.packs_weights = sparse, False, False
+        forward = sparse
+        choice.forward_skips = choice.packs_weights = choice.last_by_dots = False
     if step == NULL:
         return forward
     cdef double update = choose_dense_update(kernels, layer, rows, densities, choice)
@@ -90,7 +97,13 @@ cdef double choose_dense_forward(
     cdef Py_ssize_t vector_bytes = kernels.lanes * kernels.element_bytes
     cdef double tiles = dense_cycles(layer, rows)
     cdef double skipping = skipping_cycles(kernels, rows, layer.fan_in, layer.fan_out, density)
+    cdef Py_ssize_t columns = layer.fan_out - (layer.panels.vectors - 1) * kernels.lanes
+    cdef double saved = 0.45 * layer.fan_in - dots_cycles(kernels, layer.fan_in, columns)
+    # More columns would take several groups of dots, which each read the inputs again.
+    cdef bint by_dots = 4 * columns <= kernels.lanes and saved > 0.03 * vectors_in(layer)
+    tiles -= by_dots * saved
     choice.forward_skips = skipping < rows * tiles
+    choice.last_by_dots = by_dots and not choice.forward_skips
     # A panel that has one cache line of each row of a large W falls in few of the cache's sets.
     choice.packs_weights = (
         not (choice.forward_skips or layer.packed.panels)
@@ -136,7 +149,8 @@ cdef double consider_narrow(
         return cycles
     choice.operand = operand
     choice.sparse_forward = choice.sparse_update = choice.forward_skips = False
-    choice.update_skips, choice.packs_weights = NO_ZEROS, False
+    choice.packs_weights = choice.last_by_dots = False
+    choice.update_skips = NO_ZEROS
     return narrow
 
 
@@ -146,8 +160,9 @@ cdef double choose_backward(
 ) noexcept:
     """Choose for dZ·Wᵀ, given the `density` of dZ. Returns its cycles per row."""
     # Too few rows do not pay for transposing, and too few inputs leave most lanes empty.
+    cdef double by_tiles = layer.input_panels.vectors * layer.fan_out * (0.54 + 2.5 / rows)
     choice.backward_by_dots = rows <= 4 or (
-        2 * layer.fan_in <= kernels.lanes and layer.panels.vectors >= 8
+        dots_cycles(kernels, layer.fan_out, layer.fan_in) < by_tiles
     )
     cdef double tiles = dense_cycles(layer, rows)
     if choice.operand != OPERAND_REAL:

@@ -80,9 +80,8 @@ cdef Plan plan_prediction(
         least = TILE_MULTIPLE * (10 if weight_bytes > L2_BYTES // 2 else 2)
         plan.chunk_rows = even_chunk(rows, cached_chunk(plan, net, least), plan.threads)
     plan.unit_rows = plan.chunk_rows
-    plan.in_place = (  # bfloat16 needs the constant before each row
+    plan.in_place = (
         not (plan.cooperative and plan.threads > 1 or plan.sparse_input or inputs.computed)
-        and plan.layers[0].kernels.operand != OPERAND_BFLOAT16
         and is_plain(&inputs.view, net.kernels.element_bytes)
         and inputs.view.row_bytes % net.kernels.element_bytes == 0
     )
@@ -113,7 +112,7 @@ cdef Plan plan_training(
         useful_threads = plan_shards(plan, net, batch)
     plan.fused_update = plan.chunk_rows == batch
     if inputs.learns and not plan.fused_update:
-        raise ValueError(f"inputs that learn need batches of at most {plan.chunk_rows} rows")
+        raise ValueError(f"this model takes a batch size of at most {largest_chunk(plan, net)}")
     if not plan.fused_update:  # a gradient that is stored is summed first, whatever the optimiser
         for number in range(net.depth):
             plan.layers[number].kernels.sparse_block_rows = summed_block_rows(

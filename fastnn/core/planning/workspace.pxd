@@ -47,6 +47,7 @@ cdef struct Worker:
     char* sparse_sums      # with `cursors`, the scratch of a sparse update
     int32_t* cursors
     char* spare_row        # for gathering: a row that is converted, but not yet in its place
+    void* flaws            # for rows read in place: a vector that is finite if their sums all are
     void* masks            # with `bands`, the scratch of a product that skips zeros
     void* bands
     void* left_words       # in bfloat16 or int8: the left operand,

@@ -108,10 +108,11 @@ cdef void take_chunk(Arena* arena, Worker* worker, bint dropout) noexcept:
 cdef Py_ssize_t panel_elements(const NetworkView* net, const PlanView* plan) noexcept:
     cdef Py_ssize_t depth = 0
     for number in range(plan.depth):
-        if plan.layers[number].kernels.packs_weights:
-            depth = max(depth, 1 + net.layers[number].fan_in)
+        if plan.layers[number].kernels.packs_weights or plan.layers[number].kernels.last_by_dots:
+            depth = max(depth, net.kernels.lanes + net.layers[number].fan_in)
         if plan.backward and (number > 0 or plan.to_inputs):
-            depth = max(depth, net.layers[number].stride)
+            layer = net.layers + number
+            depth = max(depth, layer.stride, word_stride(net, layer.fan_out))
     return depth * net.kernels.tile_vectors * net.kernels.lanes
 
 
@@ -145,7 +146,7 @@ cdef void take_words(Arena* arena, Worker* worker) noexcept:
     cdef Py_ssize_t left = rows * word_stride(net, widest), right = 0
     if worker.plan.training:  # Xᵀ·dZ has the rows for its depth
         left = max(left, (rows // 2 + lanes) * padded(net.kernels, widest))
-        right = (max(rows, widest) // 2 + lanes) * net.kernels.tile_vectors * lanes
+        right = (1 + max(rows, widest) // 2 + lanes) * net.kernels.tile_vectors * lanes
     worker.left_words, worker.right_words = take(arena, 4 * left), take(arena, 4 * right)
     worker.ranges = <RowRange*>take(arena, rows * sizeof(RowRange))
 
@@ -181,6 +182,8 @@ cdef Worker* take_workers(
         worker.sparse_sums = <char*>take(arena, SPARSE_SUMS_BYTES * plan.training)
         worker.cursors = <int32_t*>take(arena, plan.chunk_rows * sizeof(int32_t))
         worker.spare_row = <char*>take(arena, plan.spare_elements * size)
+        if plan.in_place:
+            worker.flaws = take(arena, CACHE_LINE)
         take_bands(arena, &worker)
         take_words(arena, &worker)
         if plan.lazy:
