@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from fastnn.about import __version__
-from fastnn.cli import demo, evaluate, predict, show, terminal, train
+from fastnn.cli import convert, demo, evaluate, predict, show, terminal, train
 
 _INTERRUPTED = 130
 _USER_ERRORS = (ValueError, OSError, ArithmeticError, ImportError, MemoryError)
@@ -21,8 +21,8 @@ _USER_ERRORS = (ValueError, OSError, ArithmeticError, ImportError, MemoryError)
         train.sweep,
         evaluate.test,
         predict.predict,
-        predict.freeze,
-        predict.export,
+        convert.freeze,
+        convert.export,
         show.show,
         show.info,
         demo.demo,

@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from fastnn import data, reference, summaries
-from fastnn.cli import files, terminal
+from fastnn.cli import options, terminal
 
 _LAYERS = [20, 10]
 _LEARNING_RATE = 0.2
@@ -22,11 +22,11 @@ class _Run(NamedTuple):
 
 
 @click.command(
-    cls=files.Command, short_help="Race pure Python against the engine; needs no network."
+    cls=options.Command, short_help="Race pure Python against the engine; needs no network."
 )
 @click.option("--rounds", type=click.IntRange(min=1), default=10_000, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0)
-@files.json_option
+@options.json_option
 def demo(rounds: int, seed: int, as_json: bool) -> None:
     """Train one network twice from one seed, in pure Python and compiled, and compare the two."""
     from fastnn import neuralnet

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fastnn import data, summaries
-from fastnn.cli import files, terminal
+from fastnn.cli import models, options, outputs, remarks, terminal
 from fastnn.data.held_out import is_own_test_set, unseen_rows
 from fastnn.evaluation import Classification, evaluate
 from fastnn.evaluation.importance import are_informative, importances
@@ -15,10 +15,10 @@ from fastnn.notes import Notes, read_notes
 _MOST_MATRIX_COLUMNS = 15
 
 
-@click.command(cls=files.Command, short_help="Score a model and study its mistakes.")
-@files.model_argument
+@click.command(cls=options.Command, short_help="Score a model and study its mistakes.")
+@options.model_argument
 @click.argument("source", metavar="DATA")
-@click.option("--report", type=files.OUTPUT, help="Also write one self-contained HTML page.")
+@click.option("--report", type=options.OUTPUT, help="Also write one self-contained HTML page.")
 @click.option("--percent", is_flag=True, help="Show confusions in percent of each true class.")
 @click.option(
     "--threshold",
@@ -33,11 +33,11 @@ _MOST_MATRIX_COLUMNS = 15
     multiple=True,
     help="The column of true values, if it was renamed.",
 )
-@files.file_options
+@options.file_options
 @click.option("--all-rows", is_flag=True, help="Include rows that the model was trained on.")
-@files.precision_option
-@files.divide_option
-@files.json_option
+@options.precision_option
+@options.divide_option
+@options.json_option
 def test(
     model_path: Path,
     source: str,
@@ -54,11 +54,11 @@ def test(
 
     If DATA is the file that MODEL was trained on, that is the rows which training held out.
     """
-    files.check_output(report, "HTML", model_path, source)
-    model = files.load_model(model_path, divide_by)
+    outputs.check_output(report, "HTML", model_path, source)
+    model = models.load_model(model_path, divide_by)
     dataset = data.load_for(model, source, **reading)
-    files.note_unlabelled(dataset)
-    model = files.match_images(model, model_path, dataset)
+    remarks.note_unlabelled(dataset)
+    model = models.match_images(model, model_path, dataset)
     held_out = False
     if not all_rows:
         try:
@@ -66,11 +66,11 @@ def test(
         except data.DataError as error:
             raise data.DataError(f"{source}: {error}; pass --all-rows to score every row") from None
     if model.labels is not None:
-        files.check_labels(dataset, model.labels)
-    model = files.in_precision(model, precision, dataset.X)
+        remarks.check_labels(dataset, model.labels)
+    model = models.in_precision(model, precision, dataset.X)
     result = evaluate(model, dataset)
     if not isinstance(result, Classification):
-        files.refuse_options("a regression", "percent", "threshold")
+        options.refuse_options("a regression", "percent", "threshold")
     title = f"{model_path.name} on {'the held-out rows of ' * held_out}{Path(source).name}"
     if report:
         from fastnn.report import write_report
@@ -117,5 +117,5 @@ def _test_rows(notes: Notes, dataset: data.Dataset, name: str) -> tuple[data.Dat
             "it has the name of the training data but other rows, so its test rows are unknown"
         )
     rows = unseen_rows(dataset, record)
-    files.note_copies(len(dataset) - len(rows))
+    remarks.note_copies(len(dataset) - len(rows))
     return rows, False

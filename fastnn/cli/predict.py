@@ -1,4 +1,4 @@
-"""`fastnn predict`, `freeze` and `export`: putting a model to use."""
+"""`fastnn predict`."""
 
 import sys
 from pathlib import Path
@@ -11,24 +11,23 @@ from numpy.typing import NDArray
 import fastnn
 from fastnn import data, summaries
 from fastnn._utils.text import decimals_for
-from fastnn.cli import files, terminal
+from fastnn.cli import models, options, outputs, terminal
 from fastnn.data import pictures
 from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
-from fastnn.mlp.frozen import PRECISIONS
 from fastnn.mlp.labels import labels_named
 from fastnn.notes import read_notes
 
 _MOST_OUTPUTS = 2**22
 
 
-@click.command(cls=files.Command, short_help="Predict from a table, or from pictures of digits.")
-@files.model_argument
+@click.command(cls=options.Command, short_help="Predict from a table, or from pictures of digits.")
+@options.model_argument
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-o", "--output", type=files.OUTPUT, help="Write the CSV to a file.")
-@files.file_options
-@files.precision_option
-@files.divide_option
-@files.json_option
+@click.option("-o", "--output", type=options.OUTPUT, help="Write the CSV to a file.")
+@options.file_options
+@options.precision_option
+@options.divide_option
+@options.json_option
 def predict(
     model_path: Path,
     sources: tuple[str, ...],
@@ -44,21 +43,21 @@ def predict(
     """
     if output and as_json:
         raise click.UsageError("--output writes CSV; redirect --json with > instead")
-    files.check_output(output, "CSV", model_path, *sources)
-    model = files.load_model(model_path, divide_by)
+    outputs.check_output(output, "CSV", model_path, *sources)
+    model = models.load_model(model_path, divide_by)
     if all(Path(source).suffix.lower() in pictures.SUFFIXES for source in sources):
-        files.refuse_options("pictures", *reading)
-        if isinstance(model, fastnn.TableModel) or (shape := files.image_shape(model)) is None:
+        options.refuse_options("pictures", *reading)
+        if isinstance(model, fastnn.TableModel) or (shape := models.image_shape(model)) is None:
             raise ValueError("this model was trained on a table, so it cannot read pictures")
         X = _read_pictures(model, shape, sources)
-        model = files.in_precision(files.expect_bytes(model, model_path), precision, X)
+        model = models.in_precision(models.expect_bytes(model, model_path), precision, X)
         columns = {"file": list(sources)} | _predictions(model, X, exact=as_json)
     elif len(sources) > 1:
         raise click.UsageError("give one table, or any number of pictures")
     else:
         dataset = data.load_for(model, sources[0], labelled=False, **reading)
-        model = files.match_images(model, model_path, dataset)
-        model = files.in_precision(model, precision, dataset.X)
+        model = models.match_images(model, model_path, dataset)
+        model = models.in_precision(model, precision, dataset.X)
         results = _predictions(model, inputs_for(model, dataset), exact=as_json)
         carried = {
             name + "_" * (name in results): cells for name, cells in dataset.identifiers.items()
@@ -73,62 +72,8 @@ def predict(
         summaries.save_csv(output, list(columns), rows)
 
 
-@click.command(cls=files.Command, short_help="Save a copy that is smaller and predicts faster.")
-@files.model_argument
-@click.argument("output", type=files.OUTPUT, required=False)
-@click.option("--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True)
-@click.option("--calibration", metavar="DATA", help="Typical rows, which int8 needs.")
-@files.divide_option
-def freeze(
-    model_path: Path,
-    output: Path | None,
-    precision: str,
-    calibration: str | None,
-    divide_by: float | None,
-) -> None:
-    """Save MODEL as OUTPUT, frozen: it can only predict, with weights of the given precision."""
-    if precision != "int8":
-        files.refuse_options(precision, "calibration")
-    output = output or files.unused_path(model_path, f"-{precision}{files.MODEL_SUFFIX}")
-    files.check_output(output, "a model", model_path, calibration)
-    model, X = files.load_model(model_path, divide_by), None
-    if precision == "int8" and calibration is None and not isinstance(model, fastnn.TableModel):
-        raise click.UsageError("int8 needs typical rows: pass --calibration DATA")
-    if calibration is not None:
-        dataset = data.load_for(model, calibration, labelled=False, training=True)
-        model = files.match_images(model, model_path, dataset)
-        X = dataset.X
-    files.in_precision(model, precision, X).save(output)
-    terminal.say(f"Saved {output}")
-
-
-@click.command(cls=files.Command, short_help="Export a model to ONNX or C.")
-@files.model_argument
-@click.argument("output", type=files.OUTPUT, required=False)
-@click.option(
-    "--class-numbers",
-    is_flag=True,
-    help="In ONNX, give the labels' numbers and not their text, which OpenCV cannot load.",
-)
-def export(model_path: Path, output: Path | None, class_numbers: bool) -> None:
-    """Write MODEL, with its scaling and labels, as OUTPUT: a .onnx file, or a .c file of C99."""
-    from fastnn.export import export_c, export_onnx
-
-    output = output or files.unused_path(model_path, ".onnx")
-    suffix = output.suffix.lower()
-    files.check_output(output, "C" if suffix == ".c" else "ONNX", model_path)
-    if suffix == ".c":
-        name = export_c(fastnn.load(model_path), output)
-        terminal.say(f"Saved {output}, which defines {name}_forward")
-        return
-    if suffix != ".onnx":
-        raise click.UsageError(f"the suffix of {output} names no format to export: .onnx or .c")
-    export_onnx(fastnn.load(model_path), output, class_numbers=class_numbers)
-    terminal.say(f"Saved {output}")
-
-
 def _read_pictures(
-    model: files.Network, shape: tuple[int, int], paths: tuple[str, ...]
+    model: models.Network, shape: tuple[int, int], paths: tuple[str, ...]
 ) -> NDArray[Any]:
     notes = read_notes(model.notes)
     fill = notes.picture_fill or pictures.MNIST_FILL
@@ -136,7 +81,7 @@ def _read_pictures(
     return np.asarray(ink * (notes.white_level or 255))
 
 
-def _predictions(model: files.Model, X: Any, exact: bool) -> dict[str, list[Any]]:
+def _predictions(model: models.Model, X: Any, exact: bool) -> dict[str, list[Any]]:
     """Unless they must be `exact`, estimates lose the decimals that are only rounding."""
     if (labels := labels_of(model)) is not None and class_probabilities(model, X[:1]) is not None:
         return _classes(model, X, labels)
@@ -156,7 +101,7 @@ def _predictions(model: files.Model, X: Any, exact: bool) -> dict[str, list[Any]
     return dict(zip(keys, map(_plain, columns), strict=True))
 
 
-def _classes(model: files.Model, X: Any, labels: NDArray[Any]) -> dict[str, list[Any]]:
+def _classes(model: models.Model, X: Any, labels: NDArray[Any]) -> dict[str, list[Any]]:
     """The likeliest label, its probability and, unless there are very many, that of each class."""
     shown = labels.tolist() if len(labels) <= MOST_CLASSES_SHOWN else []
     step = max(1, _MOST_OUTPUTS // len(labels))

@@ -10,41 +10,41 @@ from numpy.typing import NDArray
 
 import fastnn
 from fastnn import data, summaries
-from fastnn.cli import files, terminal
+from fastnn.cli import models, options, outputs, terminal
 from fastnn.data import pictures
 from fastnn.data.targets import encode
 from fastnn.evaluation.scores import MOST_CLASSES_SHOWN
 from fastnn.notes import read_notes
 
 
-@click.command(cls=files.Command, short_help="Describe data or a model.")
+@click.command(cls=options.Command, short_help="Describe data or a model.")
 @click.argument("source", metavar="DATA|MODEL|PICTURE")
-@files.reading_options
+@options.reading_options
 @click.option("--index", type=click.IntRange(min=0), default=0, help="The image to draw in text.")
 @click.option("--distort", is_flag=True, help="Warp the images as `train --distort` does.")
-@click.option("--picture", type=files.OUTPUT, help="Save a sheet of examples, or of weights.")
-@files.json_option
+@click.option("--picture", type=options.OUTPUT, help="Save a sheet of examples, or of weights.")
+@options.json_option
 def show(
     source: str, index: int, distort: bool, picture: Path | None, as_json: bool, **reading: Any
 ) -> None:
     """Describe DATA or a MODEL, or draw a PICTURE of a digit as `predict` will see it."""
     if as_json and not picture:
-        files.refuse_options("--json without --picture", "distort", "index")
-    files.check_output(picture, "a picture", source)
+        options.refuse_options("--json without --picture", "distort", "index")
+    outputs.check_output(picture, "a picture", source)
     if Path(source).suffix.lower() in pictures.SUFFIXES:
-        files.refuse_options("a picture", "index", "distort", *reading)
+        options.refuse_options("a picture", "index", "distort", *reading)
         ink = data.read_picture(source)
         dataset = replace(data.from_arrays(ink[None]), image_shape=(len(ink), ink.shape[1]))
         _show_data(data.Data(dataset), 0, picture, as_json)
-    elif files.is_model(Path(source)):
-        files.refuse_options("a model", "index", "distort", *reading)
+    elif outputs.is_model(Path(source)):
+        options.refuse_options("a model", "index", "distort", *reading)
         _show_model(fastnn.load(source), picture, as_json)
     else:
         _show_data(data.load(source, labelled=False, **reading), index, picture, as_json, distort)
 
 
-@click.command(cls=files.Command)
-@files.json_option
+@click.command(cls=options.Command)
+@options.json_option
 def info(as_json: bool) -> None:
     """Print the version, instruction set and threads."""
     if as_json:
@@ -57,7 +57,7 @@ def info(as_json: bool) -> None:
         terminal.say(f"{name:18}{value}")
 
 
-def _show_model(model: files.Model, picture: Path | None, as_json: bool) -> None:
+def _show_model(model: models.Model, picture: Path | None, as_json: bool) -> None:
     if picture:
         from fastnn import plots
 
@@ -65,7 +65,7 @@ def _show_model(model: files.Model, picture: Path | None, as_json: bool) -> None
             raise click.UsageError(
                 "a table's model has no picture; `test --report` draws what it learnt"
             )
-        model = files.described(model, image_shape=files.image_shape(model))
+        model = models.described(model, image_shape=models.image_shape(model))
         plots.save(plots.weights(model), picture)
     facts, recipe = summaries.facts(model), read_notes(model.notes).recipe or None
     if as_json:
@@ -80,7 +80,7 @@ def _show_data(
 ) -> None:
     train = loaded.train
     if train.image_shape is None:
-        files.refuse_options("examples that are not images", "index", "distort")
+        options.refuse_options("examples that are not images", "index", "distort")
     if index >= len(train):
         raise click.UsageError(f"--index must be below {len(train):,}, the number of examples")
     if picture:

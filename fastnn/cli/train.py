@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fastnn import TableModel, data, recipe, search, summaries
-from fastnn.cli import files, terminal
+from fastnn.cli import options, outputs, remarks, terminal
 from fastnn.core.kernels import ACTIVATIONS
 from fastnn.data.targets import encode
 from fastnn.evaluation import evaluate
@@ -42,11 +42,11 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-def _training_options(*, multiple: bool) -> files.Decorator:
-    return files.combine(
+def _training_options(*, multiple: bool) -> options.Decorator:
+    return options.combine(
         click.argument("source", metavar="DATA"),
-        click.option("-o", "--output", type=files.OUTPUT, help="The model file to write."),
-        files.reading_options,
+        click.option("-o", "--output", type=options.OUTPUT, help="The model file to write."),
+        options.reading_options,
         click.option("--test-data", metavar="DATA", help="A separate test set."),
         click.option("--test-share", type=_SHARE, help="The share held out for the test."),
         click.option("--validation-share", type=_SHARE, help="The share held out to choose."),
@@ -60,20 +60,22 @@ def _training_options(*, multiple: bool) -> files.Decorator:
         ),
         click.option("--seed", type=click.IntRange(min=0), default=0),
         click.option("--threads", type=_COUNT, help="The number of cores to use."),
-        files.json_option,
+        options.json_option,
     )
 
 
-@click.command(cls=files.Command, short_help="Train a model, score it on the test set and save it.")
+@click.command(
+    cls=options.Command, short_help="Train a model, score it on the test set and save it."
+)
 @_training_options(multiple=False)
-def train(**options: Any) -> None:
+def train(**given: Any) -> None:
     """Train a model on DATA, score it on the test set and save it.
 
     DATA is mnist, fashion-mnist, digits, a folder of IDX files, an .npz file, or a table: a
     CSV or Parquet file or a workbook.
     Settings that are not given are chosen from the data.
     """
-    job = _Job(options, compares=options["restarts"] > 1)
+    job = _Job(given, compares=given["restarts"] > 1)
     choices = {name: [value] for name, value in job.settings.items()}
     recipes = search.grid(job.base, **choices, seed=job.seeds)
     if len(recipes) > 1:
@@ -84,18 +86,18 @@ def train(**options: Any) -> None:
     job.finish(trained, {})
 
 
-@click.command(cls=files.Command, short_help="Try a grid of settings and keep the best model.")
+@click.command(cls=options.Command, short_help="Try a grid of settings and keep the best model.")
 @_training_options(multiple=True)
-@click.option("--table", type=files.OUTPUT, help="A CSV file, which grows as each trial ends.")
-def sweep(table: Path | None, **options: Any) -> None:
+@click.option("--table", type=options.OUTPUT, help="A CSV file, which grows as each trial ends.")
+def sweep(table: Path | None, **given: Any) -> None:
     """Try every combination of settings on DATA, rank them on validation and save the best model.
 
     Repeat an option to give it several values:
 
     fastnn sweep mnist --hidden 100 --hidden 128,64 --learning-rate 0.01 --learning-rate 0.001
     """
-    files.check_output(table, "CSV", options["source"], options["test_data"], options["output"])
-    job = _Job(options, compares=True)
+    outputs.check_output(table, "CSV", given["source"], given["test_data"], given["output"])
+    job = _Job(given, compares=True)
     choices = job.settings
     if len(job.seeds) == 1 and all(len(values) == 1 for values in choices.values()):
         [fixed] = search.grid(Recipe(), **choices)
@@ -107,34 +109,34 @@ def sweep(table: Path | None, **options: Any) -> None:
 class _Job:
     """What `train` and `sweep` share: the data before training, the test and the saving after."""
 
-    def __init__(self, options: dict[str, Any], compares: bool) -> None:
-        self.source: str = options["source"]
-        self.output: Path | None = options["output"]
-        self.as_json: bool = options["as_json"]
-        self.threads: int | None = options["threads"]
-        self.base = Recipe(distort=options["distort"])
-        self.seeds = range(options["seed"], options["seed"] + options["restarts"])
+    def __init__(self, given: dict[str, Any], compares: bool) -> None:
+        self.source: str = given["source"]
+        self.output: Path | None = given["output"]
+        self.as_json: bool = given["as_json"]
+        self.threads: int | None = given["threads"]
+        self.base = Recipe(distort=given["distort"])
+        self.seeds = range(given["seed"], given["seed"] + given["restarts"])
         names = [name.replace("-", "_") for name in _SETTINGS]
         # An option that may be repeated is () if absent, which for any other is `--hidden none`.
-        absent = () if isinstance(options["epochs"], tuple) else None
-        self.settings = {name: options[name] for name in names if options[name] != absent}
-        files.check_output(self._model_path(), "a model", self.source, options["test_data"])
-        reading = {name: options[name] for name in files.READING}
-        loaded = data.load(self.source, test=options["test_data"], **reading)
+        absent = () if isinstance(given["epochs"], tuple) else None
+        self.settings = {name: given[name] for name in names if given[name] != absent}
+        outputs.check_output(self._model_path(), "a model", self.source, given["test_data"])
+        reading = {name: given[name] for name in options.READING}
+        loaded = data.load(self.source, test=given["test_data"], **reading)
         if loaded.train.image_shape is None:
-            files.refuse_options("examples that are not images", "distort")
-        validation = options["validation_share"]
+            options.refuse_options("examples that are not images", "distort")
+        validation = given["validation_share"]
         if validation is None and not (
             compares or Recipe(**self.settings).is_one_network(loaded.train)
         ):
             validation = 0  # A table's model holds out folds of its own.
-        self.splits = data.split(loaded, validation, options["test_share"], options["seed"])
+        self.splits = data.split(loaded, validation, given["test_share"], given["seed"])
         if not self.as_json:
             self._introduce()
-        files.note_unlabelled(*loaded)
-        files.note_copies(self.splits.n_copies)
+        remarks.note_unlabelled(*loaded)
+        remarks.note_copies(self.splits.n_copies)
         if not self.splits.train.is_regression:
-            files.check_labels(self.splits.test, encode(self.splits.train.y)[0])
+            remarks.check_labels(self.splits.test, encode(self.splits.train.y)[0])
 
     def compare(self, recipes: list[Recipe], table_path: Path | None) -> None:
         try:
@@ -222,7 +224,7 @@ class _Job:
         terminal.say(f"Examples    {len(train):,} training, {held_back}{len(test):,} test")
 
     def _model_path(self) -> Path:
-        return self.output or files.unused_path(self.source, files.MODEL_SUFFIX)
+        return self.output or outputs.unused_path(self.source, outputs.MODEL_SUFFIX)
 
 
 def _reasons(left_out: dict[str, str]) -> str:
