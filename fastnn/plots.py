@@ -18,13 +18,12 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn import Distortion, TableModel
 from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
-from fastnn._utils.text import amount
+from fastnn._utils.text import amount, printable
 from fastnn.data import Dataset
 from fastnn.data.dataset import unmasked
 from fastnn.evaluation.importance import Importance
 from fastnn.evaluation.probabilities import Probabilities
 from fastnn.evaluation.scores import Classification, Predictor, Regression
-from fastnn.summaries import printable
 
 require("matplotlib", "matplotlib", "Drawing")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fastnn import MLP, FrozenMLP, TableModel, plots, summaries
 from fastnn._utils.atomic import atomic_path
+from fastnn._utils.text import printable
 from fastnn.data import Dataset
 from fastnn.evaluation.importance import are_informative, importances
 from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, Classification, Regression, Result
@@ -147,4 +148,4 @@ def _section(title: str, content: str) -> str:
 
 
 def _text(text: str) -> str:
-    return html.escape(summaries.printable(text))
+    return html.escape(printable(text))

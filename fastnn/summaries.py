@@ -1,14 +1,9 @@
 """Results as tables of text, laid out once for the terminal and the report."""
 
-import csv
-import os
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TextIO
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from fastnn import MLP, FrozenMLP, TableModel
-from fastnn._utils.atomic import atomic_path
 from fastnn._utils.text import amount, decimals_for
 from fastnn.data import Dataset
 from fastnn.evaluation.importance import Importance
@@ -32,9 +27,6 @@ _SCORES: dict[str, tuple[str, Callable[[float], str]]] = {
     "mae": ("mean absolute error", amount),
     "max_error": ("largest error", amount),
 }
-_DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
-# What a spreadsheet would run. A signed number and a lone sign are only data.
-_FORMULA = re.compile(r"(?![-+][0-9.]*\Z)\s*[-+=@]|[\t\r]")
 
 
 class Table(NamedTuple):
@@ -44,33 +36,6 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     text_columns: int = 1
-
-
-def printable(value: object) -> str:
-    """Spell out control characters, so that a user's text cannot steer whatever shows it."""
-    text = str(value)
-    if text.isprintable():
-        return text
-    return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
-
-
-def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Write CSV, with an apostrophe before any text that a spreadsheet would take for a formula."""
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
-
-
-def save_csv(
-    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Any]]
-) -> None:
-    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        write_csv(file, header, rows)
-
-
-def append_csv(path: str | os.PathLike[str], row: Sequence[Any]) -> None:
-    with open(path, "a", encoding="utf-8", newline="") as file:
-        write_csv(file, row, ())
 
 
 def scores(result: Classification | Regression) -> Table:
@@ -223,13 +188,3 @@ def _first_rows(table: Table, most: int = _MOST_ROWS) -> Table:
 
 def _counted(title: str, shown: int, total: int) -> str:
     return title if shown >= total else f"{title} (first {shown} of {total:,})"
-
-
-def _is_control(char: str) -> bool:
-    return unicodedata.category(char) in ("Cc", "Cs") or char in _DIRECTION_OVERRIDES
-
-
-def _inert(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    return "'" * bool(_FORMULA.match(cell)) + printable(cell)

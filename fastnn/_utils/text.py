@@ -4,6 +4,7 @@ import math
 import unicodedata
 
 _PLAIN = str.maketrans("’–—", "'--")
+_DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
 
 
 def _truths(true: str, false: str) -> dict[str, bool]:
@@ -35,3 +36,15 @@ def amount(value: float) -> str:
 def decimals_for(spread: float) -> int:
     """How many decimals of a prediction mean anything, if the targets vary by `spread`."""
     return max(2, 6 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 15
+
+
+def printable(value: object) -> str:
+    """Spell out control characters, so that a user's text cannot steer whatever shows it."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def _is_control(char: str) -> bool:
+    return unicodedata.category(char) in ("Cc", "Cs") or char in _DIRECTION_OVERRIDES

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastnn
-from fastnn import data, summaries
+from fastnn import data
 from fastnn._utils.text import decimals_for
-from fastnn.cli import models, options, outputs, terminal
+from fastnn.cli import csv_output, models, options, outputs, terminal
 from fastnn.data import pictures
 from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
 from fastnn.mlp.labels import labels_named
@@ -67,9 +67,9 @@ def predict(
     if as_json:
         terminal.print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif output is None:
-        summaries.write_csv(sys.stdout, list(columns), rows)
+        csv_output.write_csv(sys.stdout, list(columns), rows)
     else:
-        summaries.save_csv(output, list(columns), rows)
+        csv_output.save_csv(output, list(columns), rows)
 
 
 def _read_pictures(

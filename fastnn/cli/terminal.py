@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn import mnist
-from fastnn.summaries import Table, printable
+from fastnn._utils.text import printable
+from fastnn.summaries import Table
 
 
 def say(text: str) -> None:

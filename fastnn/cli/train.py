@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from fastnn import TableModel, data, recipe, search, summaries
-from fastnn.cli import options, outputs, remarks, terminal
+from fastnn import TableModel, data, recipe, search
+from fastnn.cli import csv_output, options, outputs, remarks, terminal
 from fastnn.core.kernels import ACTIVATIONS
 from fastnn.data.targets import encode
 from fastnn.evaluation import evaluate
@@ -239,7 +239,7 @@ def _cells(record: dict[str, Any]) -> list[Any]:
 
 
 def _write_trials(path: Path, records: list[dict[str, Any]]) -> None:
-    summaries.save_csv(path, list(records[0]), map(_cells, records))
+    csv_output.save_csv(path, list(records[0]), map(_cells, records))
 
 
 def _log_trial(path: Path, ranking: search.Ranking) -> None:
@@ -248,4 +248,4 @@ def _log_trial(path: Path, ranking: search.Ranking) -> None:
     if len(ranking.trials) == 1:
         _write_trials(path, [ranking.latest.record()])
     else:
-        summaries.append_csv(path, _cells(ranking.latest.record()))
+        csv_output.append_csv(path, _cells(ranking.latest.record()))

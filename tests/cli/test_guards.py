@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastnn
-from fastnn import summaries
+from fastnn.cli import csv_output
 from fastnn.data import named
 from fastnn.notes import Notes
 from tests.cli.conftest import write_rows
@@ -89,12 +89,12 @@ def test_users_notes_may_have_any_name(run, note):
 
 
 def test_a_sweeps_table_is_not_rewritten_for_every_trial(run, wine, monkeypatch):
-    saved, save = [], summaries.save_csv
+    saved, save = [], csv_output.save_csv
 
     def watch(path, *content):
         saved.append(path.read_text().count("\n") if path.exists() else 0)
         save(path, *content)
 
-    monkeypatch.setattr(summaries, "save_csv", watch)
+    monkeypatch.setattr(csv_output, "save_csv", watch)
     run("sweep wine.csv --restarts 9 --epochs 1 --table trials.csv")
     assert saved == [0, 10]
