@@ -22,8 +22,9 @@ from fastnn._utils.text import amount, printable
 from fastnn.data import Dataset
 from fastnn.data.dataset import unmasked
 from fastnn.evaluation.importance import Importance
+from fastnn.evaluation.models import Predictor
 from fastnn.evaluation.probabilities import Probabilities
-from fastnn.evaluation.scores import Classification, Predictor, Regression
+from fastnn.evaluation.scores import Classification, Regression
 
 require("matplotlib", "matplotlib", "Drawing")
 

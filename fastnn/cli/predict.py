@@ -13,7 +13,8 @@ from fastnn import data
 from fastnn._utils.text import decimals_for
 from fastnn.cli import csv_output, models, options, outputs, terminal
 from fastnn.data import pictures
-from fastnn.evaluation.scores import MOST_CLASSES_SHOWN, class_probabilities, inputs_for, labels_of
+from fastnn.evaluation.models import class_probabilities, inputs_for, labels_of
+from fastnn.evaluation.scores import MOST_CLASSES_SHOWN
 from fastnn.mlp.labels import labels_named
 from fastnn.notes import read_notes
 

@@ -1,6 +1,7 @@
 """How good a model's predictions are, where they go wrong, and what they rely on."""
 
 from fastnn.evaluation.importance import Importance, importances
+from fastnn.evaluation.models import evaluate
 from fastnn.evaluation.probabilities import Probabilities
 from fastnn.evaluation.scores import (
     ClassFigures,
@@ -9,7 +10,6 @@ from fastnn.evaluation.scores import (
     Regression,
     Regressions,
     Result,
-    evaluate,
 )
 
 __all__ = [

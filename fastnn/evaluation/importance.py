@@ -7,7 +7,7 @@ import numpy as np
 
 from fastnn.data import Dataset
 from fastnn.data.dataset import require_dataset
-from fastnn.evaluation.scores import Predictor, columns_of, evaluate
+from fastnn.evaluation.models import Predictor, columns_of, evaluate
 
 # Each column costs a prediction from all columns, so the work grows with their square.
 MOST_COLUMNS = 300
