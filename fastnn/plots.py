@@ -20,7 +20,7 @@ from fastnn._utils.atomic import atomic_path
 from fastnn._utils.extras import require
 from fastnn._utils.text import amount, printable
 from fastnn.data import Dataset
-from fastnn.data.dataset import unmasked
+from fastnn.data.arrays import unmasked
 from fastnn.evaluation.importance import Importance
 from fastnn.evaluation.models import Predictor
 from fastnn.evaluation.probabilities import Probabilities

@@ -9,7 +9,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from fastnn.data.dataset import DataError, Dataset, Parts, decode_one_hot, wrap
+from fastnn.data.arrays import decode_one_hot, wrap
+from fastnn.data.dataset import DataError, Dataset, Parts
 from fastnn.formats.idx import read_header, read_idx
 
 IDX_NAME = re.compile(

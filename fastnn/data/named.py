@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fastnn._utils.extras import require
-from fastnn.data.dataset import DataError, Dataset, wrap
+from fastnn.data.arrays import wrap
+from fastnn.data.dataset import DataError, Dataset
 
 FILES = (
     "train-images-idx3-ubyte.gz",

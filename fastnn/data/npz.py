@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fastnn.data.dataset import DataError, Dataset, Parts, wrap
+from fastnn.data.arrays import wrap
+from fastnn.data.dataset import DataError, Dataset, Parts
 
 _INPUTS = ("x", "data", "images", "features", "arr_0")
 _TARGETS = ("y", "target", "targets", "labels", "label", "arr_1")

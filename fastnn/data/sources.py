@@ -12,16 +12,9 @@ from numpy.typing import ArrayLike
 from fastnn._utils.errors import naming
 from fastnn._utils.frames import as_frame
 from fastnn.data import idx_folder, named, npz, targets
+from fastnn.data.arrays import decode_one_hot, unmasked, wrap
 from fastnn.data.counters import warn_of_counters, without_counters, without_sorted_ids
-from fastnn.data.dataset import (
-    Data,
-    DataError,
-    Dataset,
-    Parts,
-    decode_one_hot,
-    unmasked,
-    wrap,
-)
+from fastnn.data.dataset import Data, DataError, Dataset, Parts
 from fastnn.data.options import Names, Options, Wanted, as_names
 from fastnn.data.targets import Task
 from fastnn.mlp.labels import labels_named

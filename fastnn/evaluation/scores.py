@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn._utils.checks import refuse_rows
 from fastnn._utils.metrics import r_squared
 from fastnn._utils.text import amount
-from fastnn.data.dataset import unmasked
+from fastnn.data.arrays import unmasked
 from fastnn.data.targets import encode, text_array
 from fastnn.evaluation.probabilities import Probabilities
 
