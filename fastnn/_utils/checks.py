@@ -77,10 +77,13 @@ def refuse_masked(name: str, values: object) -> None:
 
 
 def are_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """For floats or objects."""
+    """Where an array of floats or objects holds None, NaN, NaT or pandas' NA."""
     if values.dtype.kind == "f":
         return np.asarray(np.isnan(values))
-    cells = [_is_null(cell) or (isinstance(cell, float) and cell != cell) for cell in values.flat]
+    cells = [
+        _is_null(cell) or (isinstance(cell, (float, np.generic)) and cell != cell)
+        for cell in values.flat
+    ]
     return np.array(cells, bool).reshape(values.shape)
 
 

@@ -2,7 +2,12 @@
 
 import math
 import unicodedata
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+_SHORT_LABEL = 24
 _PLAIN = str.maketrans("’–—", "'--")
 _DIRECTION_OVERRIDES = {*map(chr, range(0x202A, 0x202F)), *map(chr, range(0x2066, 0x206A))}
 
@@ -48,3 +53,8 @@ def printable(value: object) -> str:
 
 def _is_control(char: str) -> bool:
     return unicodedata.category(char) in ("Cc", "Cs") or char in _DIRECTION_OVERRIDES
+
+
+def text_array(labels: list[str]) -> NDArray[Any]:
+    """In an array of fixed width, every row would take the room of the longest label."""
+    return np.array(labels, str if max(map(len, labels), default=0) <= _SHORT_LABEL else object)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastnn._utils.checks import refuse_masked
 from fastnn._utils.errors import DataError
 from fastnn._utils.frames import as_array, as_frame
-from fastnn.data import targets
+from fastnn._utils.text import text_array
 from fastnn.data.dataset import Dataset, OneHot, are_finite
 from fastnn.data.images import image_shape
 from fastnn.mlp.labels import labels_named
@@ -70,7 +70,7 @@ def decode_one_hot(y: Any) -> tuple[NDArray[Any], OneHot] | None:
     if flags.shape[1] < 2 or not (np.isin(flags, (0, 1)).all() and (flags.sum(axis=1) == 1).all()):
         return None
     labels = labels_named(frame.names if frame else range(flags.shape[1]))
-    array = targets.text_array(labels) if isinstance(labels[0], str) else np.array(labels)
+    array = text_array(labels) if isinstance(labels[0], str) else np.array(labels)
     return array[flags.argmax(axis=1)], OneHot(tuple(labels), frame is not None)
 
 

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastnn._utils.errors import DataError
-from fastnn._utils.text import fold
-from fastnn.data.targets import MANY_CODES, text_array
+from fastnn._utils.text import fold, text_array
+from fastnn.data.targets import MANY_CODES
 from fastnn.sheets import Sheet
 from fastnn.sheets.sheet import categories, sample
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastnn._utils.counters import are_whole as are_whole
 from fastnn._utils.errors import DataError
-from fastnn._utils.text import fold
+from fastnn._utils.text import fold, text_array
 
 Task = Literal["classification", "regression"]
 
@@ -15,7 +15,6 @@ Task = Literal["classification", "regression"]
 _FEW_CODES = 20
 # Up to this many, counted without a gap from 0 or 1, could be either: letters, or ages.
 MANY_CODES = 100
-_SHORT_LABEL = 24
 _CLASS_NAMES = ("label", "labels", "class")
 
 
@@ -39,11 +38,6 @@ def for_task(y: NDArray[Any], task: Task | None, name: str | None = None) -> NDA
     if y.dtype == np.uint64 and y.max() >= 2**63:
         return y
     return y.astype(np.int64) if are_whole(y) else np.array(y.astype(str).tolist())
-
-
-def text_array(labels: list[str]) -> NDArray[Any]:
-    """In an array of fixed width, every row would take the room of the longest label."""
-    return np.array(labels, str if max(map(len, labels), default=0) <= _SHORT_LABEL else object)
 
 
 def encode(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

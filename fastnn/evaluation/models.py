@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from fastnn import MLP, FrozenMLP, Quantile, TableModel
 from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.text import text_array
 from fastnn.data import Dataset
 from fastnn.data.dataset import require_dataset
-from fastnn.data.targets import encode, text_array, unknown_labels
+from fastnn.data.targets import encode, unknown_labels
 from fastnn.evaluation.probabilities import Probabilities
 from fastnn.evaluation.scores import (
     MOST_CLASSES_SHOWN,
@@ -78,7 +79,7 @@ def _classifies(model: Predictor, dataset: Dataset) -> bool:
 def _gives_probabilities(model: Predictor) -> bool:
     if isinstance(model, TableModel):
         return model.labels is not None
-    return isinstance(model, MLP | FrozenMLP) and str(model.loss).endswith("cross_entropy")
+    return isinstance(model, MLP | FrozenMLP) and model._head.gives_probabilities
 
 
 def _regress(model: Predictor, X: Any, dataset: Dataset) -> Regression | Regressions:

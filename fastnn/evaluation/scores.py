@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastnn._utils.checks import refuse_rows
+from fastnn._utils.checks import are_missing, refuse_rows
 from fastnn._utils.metrics import r_squared
-from fastnn._utils.text import amount
+from fastnn._utils.text import amount, text_array
 from fastnn.data.arrays import unmasked
-from fastnn.data.targets import encode, text_array
+from fastnn.data.targets import encode
 from fastnn.evaluation.probabilities import Probabilities
 
 # A confusion matrix grows with the square of the classes; past this, summaries leave it out.
@@ -228,14 +228,9 @@ def _unboxed(values: ArrayLike, name: str) -> NDArray[Any]:
     array = unmasked(values, name)
     if array.dtype != object or array.ndim != 1:
         return array
+    refuse_rows(name, ~are_missing(array), "is missing")
     cells = array.tolist()
-    is_given = [isinstance(cell, str) or not _is_missing(cell) for cell in cells]
-    refuse_rows(name, np.array(is_given, bool), "is missing")
     return np.array(cells) if all(isinstance(cell, Real | np.bool_) for cell in cells) else array
-
-
-def _is_missing(cell: object) -> bool:
-    return cell is None or str(cell) in ("nan", "<NA>", "NaT")
 
 
 def _ratio(part: NDArray[np.intp], whole: NDArray[np.intp]) -> NDArray[np.float64]:

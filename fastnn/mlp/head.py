@@ -301,6 +301,11 @@ def _sample_weights(sample_weight: ArrayLike, rows: int) -> NDArray[np.float64]:
     return weights
 
 
+def refuse_unknown_classes(class_weight: Mapping[Any, float], labels: NDArray[Any]) -> None:
+    if unknown := class_weight.keys() - set(labels.tolist()):
+        raise ValueError(f"class_weight names labels that the model lacks: {list(unknown)}")
+
+
 def _class_weights(
     class_weight: ClassWeight, labels: NDArray[Any], y: NDArray[Any], weights: NDArray[Any] | None
 ) -> NDArray[np.float64]:
@@ -310,8 +315,7 @@ def _class_weights(
         return np.asarray(each / np.where(totals > 0, totals, each), np.float64)
     if not isinstance(class_weight, Mapping):
         raise ValueError('class_weight must be "balanced" or a mapping from label to weight')
-    if unknown := class_weight.keys() - set(labels.tolist()):
-        raise ValueError(f"class_weight names labels that the model lacks: {list(unknown)}")
+    refuse_unknown_classes(class_weight, labels)
     by_class = np.array([class_weight.get(label, 1) for label in labels.tolist()], np.float64)
     if not (np.isfinite(by_class) & (by_class >= 0)).all():
         raise ValueError("class weights must be finite and at least 0")

@@ -19,6 +19,7 @@ from fastnn import (
 from fastnn.data import DataError, Dataset, Splits
 from fastnn.data.outliers import without_wild_rows
 from fastnn.data.targets import encode
+from fastnn.mlp.head import refuse_unknown_classes
 from fastnn.recipe.settings import Recipe
 
 
@@ -56,8 +57,7 @@ def train_network(
         examples = replace(examples, y=codes[: len(examples)])
         validation = replace(validation, y=codes[len(examples) :])
         if isinstance(class_weight, Mapping):
-            if unknown := class_weight.keys() - places.keys():
-                raise ValueError(f"class_weight names labels that the model lacks: {list(unknown)}")
+            refuse_unknown_classes(class_weight, labels)
             class_weight = {places[label]: weight for label, weight in class_weight.items()}
     model = _build(examples, None if labels is None else len(labels), recipe, n_threads)
     history = model.fit(

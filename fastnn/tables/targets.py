@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastnn._utils.checks import one_of, refuse_rows
 from fastnn._utils.frames import as_frame
+from fastnn._utils.text import text_array
 from fastnn.core.targets import Targets
 from fastnn.mlp.head import ClassWeight, Head
 from fastnn.mlp.inputs import numeric_array
@@ -16,8 +17,6 @@ from fastnn.tables.cells import as_cells, as_coded
 from fastnn.tables.columns import is_missing, kind_of
 
 TASKS = ("classification", "regression")
-# NumPy's text is as wide as its longest entry, so longer labels are kept as objects.
-_LONGEST_FIXED_LABEL = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +74,7 @@ def read_target(
 
 
 def label_array(labels: list[Any]) -> NDArray[Any]:
-    is_long = any(isinstance(label, str) and len(label) > _LONGEST_FIXED_LABEL for label in labels)
-    array = np.array(labels, object if is_long else None)
+    array = text_array(labels) if isinstance(labels[0], str) else np.array(labels)
     array.flags.writeable = False
     return array
 
