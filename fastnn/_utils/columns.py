@@ -1,7 +1,7 @@
 """Finds a table's columns by name, for data frames and files alike."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 
@@ -29,12 +29,23 @@ class ColumnFinder:
         if len(places) > 1:
             raise self._error(f"{len(places)} columns are named {name!r}; rename all but one")
         if not places:
-            shown = ", ".join(map(repr, self._names[:12])) + ", ..." * (len(self._names) > 12)
-            raise self._error(f"it has no column {name!r}; its columns are {shown}")
+            raise self.no_column([name])
         return places[0]
+
+    def no_column(self, missing: Sequence[Any]) -> ValueError:
+        """The error for names that are not found, which shows those that there are."""
+        shown = ", ".join(map(repr, self._names[:12])) + ", ..." * (len(self._names) > 12)
+        wanted = ", ".join(map(repr, missing[:50]))
+        return self._error(f"it has no column {wanted}; its columns are {shown}")
 
     def find_all(self, names: Sequence[Any], complaint: str) -> list[int]:
         """Each name's place. Those that are missing are listed after `complaint`."""
         if missing := [name for name in names if name not in self]:
             raise self._error(f"{complaint} {missing[:10]}")
         return [self.find(name) for name in names]
+
+
+def columns_of_rows(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """Each name's cells, with None where a row lacks the name."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name) for row in rows] for name in names}

@@ -11,6 +11,7 @@ from fastnn.core.kernels import ACTIVATIONS
 from fastnn.data.targets import encode
 from fastnn.evaluation import evaluate
 from fastnn.recipe import Recipe, Trained
+from fastnn.tables.cells import names_by_place
 from fastnn.tables.training import FEWEST_TO_HOLD_OUT
 
 _COUNT = click.IntRange(min=1)
@@ -183,7 +184,9 @@ class _Job:
         chosen, score = trained.recipe, trained.score
         figure = f"R² {score:.4f}" if test.is_regression else f"accuracy {score:.2%}"
         if isinstance(model, TableModel):
-            said = {*self.splits.train.left_out, *(f"x{i}" for i in self.splits.train.unused)}
+            train = self.splits.train
+            names = names_by_place(train.X.shape[1])
+            said = {*train.left_out, *(names[i] for i in train.unused)}
             if left_out := {name: why for name, why in model.left_out.items() if name not in said}:
                 terminal.say(f"Left out    {_reasons(left_out)}")
             count, sizes = len(model.members), "-".join(map(str, model.members[0].sizes))

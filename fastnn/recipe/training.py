@@ -22,6 +22,7 @@ from fastnn.mlp.wild import wild_rows
 from fastnn.notes import Curves
 from fastnn.recipe.network import train_network, white_level, without_unused
 from fastnn.recipe.settings import TABLE_SETTINGS, Recipe
+from fastnn.tables.cells import names_by_place
 
 
 @public("fastnn.recipe")
@@ -93,7 +94,7 @@ def _train_table_model(
     progress: Callable[[float], object] | None,
 ) -> Trained:
     examples = without_coded_targets(without_unused(splits.train, splits.train))
-    names = examples.columns or [f"x{i}" for i in range(examples.X.shape[1])]
+    names = examples.columns or names_by_place(examples.X.shape[1])
     model = tables.fit(
         examples.table,
         examples.y,

@@ -24,7 +24,8 @@ _SAMPLED_CELLS = 200
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """
+    """A table's names and cells, and where its rows stand in their source.
+
     Attributes
     ----------
     names : list of str
@@ -52,9 +53,7 @@ class Sheet:
 
     def find_all(self, names: Sequence[str]) -> list[int]:
         if missing := [name for name in names if name not in self.finder]:
-            shown = ", ".join(map(repr, self.names[:12])) + ", ..." * (len(self.names) > 12)
-            wanted = ", ".join(map(repr, missing[:50]))
-            raise DataError(f"it has no column {wanted}; its columns are {shown}")
+            raise self.finder.no_column(missing)
         return [self.finder.find(name) for name in names]
 
     def place(self, row: int, column: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fastnn._utils.columns import columns_of_rows
 from fastnn._utils.errors import DataError, naming
 from fastnn._utils.frames import as_frame
 from fastnn.sheets.extra_rows import refuse_extra_rows
@@ -115,8 +116,7 @@ def _read_parquet(path: Path) -> pl.DataFrame:
 
 def _columns(table: Any) -> tuple[list[str], list[pl.Series]]:
     if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
-        names = dict.fromkeys(name for row in table for name in row)
-        table = {name: [row.get(name) for row in table] for name in names}
+        table = columns_of_rows(table)
     if isinstance(table, Mapping):
         return list(map(str, table)), [to_series(values) for values in table.values()]
     frame = as_frame(table, "the table")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn._utils.checks import refuse_masked
-from fastnn._utils.columns import ColumnFinder
+from fastnn._utils.columns import ColumnFinder, columns_of_rows
 from fastnn._utils.frames import Frame, as_array, as_frame
 from fastnn._utils.text import name_key
 from fastnn.tables._embedding import factorize
@@ -61,23 +61,22 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Mapping):
         return _of_columns(X)
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
-        names = dict.fromkeys(name for row in X for name in row)
-        return _of_columns({name: [row.get(name) for row in X] for name in names})
+        return _of_columns(columns_of_rows(X))
     if hasattr(X, "tocsr"):
         raise TypeError("a table cannot be a sparse matrix: use X.toarray(), or fastnn.MLP")
     matrix = as_cells(X)
     if matrix.ndim != 2:
         raise ValueError(f"a table must have rows and columns, but its shape is {matrix.shape}")
     rows, width = matrix.shape
-    return Table(_names_by_place(width), rows, lambda place: matrix[:, place], is_named=False)
+    return Table(names_by_place(width), rows, lambda place: matrix[:, place], is_named=False)
 
 
 def are_places(names: Sequence[str]) -> bool:
     """Whether these are the names that the columns of a matrix get."""
-    return tuple(names) == _names_by_place(len(names))
+    return tuple(names) == names_by_place(len(names))
 
 
-def _names_by_place(width: int) -> tuple[str, ...]:
+def names_by_place(width: int) -> tuple[str, ...]:
     return tuple(f"x{place}" for place in range(width))
 
 
