@@ -7,9 +7,9 @@ import click
 
 import fastnn
 from fastnn.data import Dataset
-from fastnn.data.images import flat_image_shape
+from fastnn.data.images import brightest, flat_image_shape
 from fastnn.formats.detect import model_format
-from fastnn.mlp.predictor import DESCRIPTION
+from fastnn.mlp.frozen import redescribed
 from fastnn.notes import read_notes
 
 Network = fastnn.MLP | fastnn.FrozenMLP
@@ -27,8 +27,7 @@ def described(model: Network, **attributes: Any) -> Network:
         for name, value in attributes.items():
             setattr(model, name, value)
         return model
-    description = {name: getattr(model, name) for name in (*DESCRIPTION, "n_threads")} | attributes
-    return fastnn.FrozenMLP(model._layers, model.activations, model.loss, model.output, description)
+    return redescribed(model, attributes)
 
 
 def in_precision(model: Model, precision: str | None, X: Any) -> Model:
@@ -76,12 +75,7 @@ def match_images(model: Model, path: Path, dataset: Dataset) -> Model:
         model = described(model, image_shape=shape)
     if dataset.X.dtype == "uint8":
         model = expect_bytes(model, path)
-    white, brightest = (
-        read_notes(model.notes).white_level,
-        max(float(dataset.X.max()), -float(dataset.X.min())),
-    )
-    if white and brightest and not 1 / 8 < brightest / white < 8:
-        raise ValueError(
-            f"these pixels reach {brightest:g}, but those of training reached {white:g}"
-        )
+    white, peak = read_notes(model.notes).white_level, brightest(dataset.X)
+    if white and peak and not 1 / 8 < peak / white < 8:
+        raise ValueError(f"these pixels reach {peak:g}, but those of training reached {white:g}")
     return model

@@ -47,3 +47,8 @@ def _share_one_scale(images: NDArray[np.float64]) -> bool:
         if (is_faint & (is_black.mean(others) < 0.5)).any():
             return False
     return True
+
+
+def brightest(X: NDArray[Any]) -> float:
+    """The largest size of a pixel, of either sign."""
+    return max(float(X.max()), -float(X.min()))

@@ -38,7 +38,6 @@ if TYPE_CHECKING:  # Loaded on first use, as files are, to keep `import fastnn` 
     from fastnn.mlp.frozen import FrozenMLP
 
 _DEFAULT_VALIDATION = 0.1
-_DEFAULT_STEPS = 3000
 
 
 @public("fastnn")
@@ -367,10 +366,19 @@ def _check_parts(
             raise TypeError(f"distortion must be a fastnn.Distortion, not {distortion!r}")
 
 
-def batch_and_epochs(rows: int, batch_size: int | None, epochs: int | None) -> tuple[int, int]:
+def batch_and_epochs(
+    rows: int,
+    batch_size: int | None,
+    epochs: int | None,
+    *,
+    largest_batch: int = 200,
+    steps: int = 3000,
+    fewest_epochs: int = 10,
+) -> tuple[int, int]:
+    """Whichever is None is chosen: a fiftieth of the rows, and enough epochs for `steps` steps."""
     if batch_size is None:
-        batch_size = min(max(rows // 50, 16), 200)
+        batch_size = min(max(rows // 50, 16), largest_batch)
     batch_size = whole_number("batch_size", batch_size)
     if epochs is None:
-        epochs = min(max(math.ceil(_DEFAULT_STEPS / math.ceil(rows / batch_size)), 10), 1000)
+        epochs = min(max(math.ceil(steps / math.ceil(rows / batch_size)), fewest_epochs), 1000)
     return batch_size, whole_number("epochs", epochs)

@@ -121,6 +121,12 @@ def freeze(model: Model, precision: str, calibration: Any) -> FrozenMLP:
     return FrozenMLP(layers, model.activations, model.loss, model.output, description)
 
 
+def redescribed(model: FrozenMLP, attributes: dict[str, Any]) -> FrozenMLP:
+    """A copy with these attributes in place of the model's own."""
+    description = _description(model) | attributes
+    return FrozenMLP(model._layers, model.activations, model.loss, model.output, description)
+
+
 def _typical_inputs(model: Model, X: Any) -> list[NDArray[np.float32] | None]:
     """Each layer's inputs for a sample of the rows; None for the first layer if X is sparse."""
     matrix = read_matrix(X, model.sizes[0], model.columns)

@@ -17,6 +17,7 @@ from fastnn import (
     Scaling,
 )
 from fastnn.data import DataError, Dataset, Splits
+from fastnn.data.images import brightest
 from fastnn.data.outliers import without_wild_rows
 from fastnn.data.targets import encode
 from fastnn.mlp.head import refuse_unknown_classes
@@ -118,4 +119,4 @@ def _build(train: Dataset, n_classes: int | None, recipe: Recipe, n_threads: int
 
 def white_level(train: Dataset) -> float:
     """255 for bytes, 16 for scikit-learn's digits, 1 for images that are already scaled."""
-    return max(float(train.X.max()), -float(train.X.min())) or 1.0
+    return brightest(train.X) or 1.0

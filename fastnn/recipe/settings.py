@@ -138,12 +138,18 @@ class Recipe:
         """Warped images are harder to overfit, so a deeper network pays."""
         if train.image_shape is None:
             raise ValueError("only images can be distorted, and these examples are not images")
-        batch_size = self.batch_size or min(max(len(train) // 50, 16), 256)
-        epochs = math.ceil(2500 / math.ceil(len(train) / batch_size))
+        batch_size, epochs = batch_and_epochs(
+            len(train),
+            self.batch_size,
+            self.epochs,
+            largest_batch=256,
+            steps=2500,
+            fewest_epochs=12,
+        )
         return {
             "hidden": (256, 256),
             "batch_size": batch_size,
-            "epochs": min(max(epochs, 12), 1000),
+            "epochs": epochs,
             "learning_rate": 0.003,
             "weight_decay": 0.02,
             "label_smoothing": 0.0 if train.is_regression else 0.05,
