@@ -55,6 +55,7 @@ def export(model_path: Path, output: Path | None, class_numbers: bool) -> None:
     suffix = output.suffix.lower()
     outputs.check_output(output, "C" if suffix == ".c" else "ONNX", model_path)
     if suffix == ".c":
+        options.refuse_options("C", "class_numbers")
         name = export_c(fastnn.load(model_path), output)
         terminal.say(f"Saved {output}, which defines {name}_forward")
         return

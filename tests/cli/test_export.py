@@ -16,6 +16,7 @@ def test_the_suffix_chooses_c(run, wine, tmp_path):
 
 def test_class_numbers(run, wine):
     run("train wine.csv --hidden 8 --epochs 1")
+    assert "does not apply" in run("export wine.safetensors a.c --class-numbers", expect=2).err
     run("export wine.safetensors --class-numbers")
     model, X = fastnn.load("wine.safetensors"), np.float32([row[:-1] for row in wine[1:]])
     (numbers,) = onnxruntime.InferenceSession("wine.onnx").run(["labels"], {"inputs": X})
