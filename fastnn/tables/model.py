@@ -90,7 +90,7 @@ class TableModel:
 
     @property
     def left_out(self) -> dict[str, str]:
-        """For each other column: identifier, free text, empty, constant or unsupported type."""
+        """Why each other column is not used, such as "identifier", "constant" or "ignored"."""
         return dict(self._encoding.left_out)
 
     @property
