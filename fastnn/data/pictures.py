@@ -80,6 +80,8 @@ def _read_grey(path: str | os.PathLike[str]) -> _Pixels:
         # Pillow's decoders report damage as SyntaxError, struct.error, TypeError and more.
         except Exception as error:
             raise DataError(f"{os.fspath(path)}: the picture cannot be read ({error})") from None
+    if max(grey.size) > _WORKING_SIZE * min(grey.size):  # Pillow would shrink a side to nothing.
+        raise DataError(f"{os.fspath(path)}: the picture is too narrow to hold a digit")
     grey.thumbnail((_WORKING_SIZE, _WORKING_SIZE), Image.Resampling.BOX)
     if not np.isfinite(np.asarray(grey)).all():
         raise DataError(f"{os.fspath(path)}: the picture holds NaN or infinity")

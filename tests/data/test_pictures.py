@@ -81,6 +81,9 @@ def test_picture_of_the_right_shape_is_not_moved(read):
 def test_blank_and_broken_pictures(read, tmp_path):
     with pytest.raises(data.DataError, match="blank"):
         read(Image.new("L", (50, 50), 200))
+    for size in (1, 2000), (2000, 1):
+        with pytest.raises(data.DataError, match="too narrow"):
+            read(Image.new("L", size, 200))
     read(seven())
     path = tmp_path / "digit.png"
     for content, message in (path.read_bytes()[:200], "cannot be read"), (b"7", "not a picture"):
