@@ -165,5 +165,6 @@ def test_one_call_and_the_estimators_leave_out_the_same_columns():
     left_out = dict.fromkeys(others, "identifier")
     with pytest.warns(UserWarning, match="counts the rows is not used: 'step';"):
         assert fastnn.train(frame, y, effort=1).left_out == left_out
-    assert TableRegressor(effort=1).fit(frame, y).left_out_ == left_out
+    with pytest.warns(UserWarning, match="counts the rows is not used: 'step';"):
+        assert TableRegressor(effort=1).fit(frame, y).left_out_ == left_out
     assert TableRegressor(effort=1).fit(n[:, None], y).left_out_ == {}
