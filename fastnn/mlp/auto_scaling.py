@@ -77,8 +77,13 @@ def for_targets(head: Head, y: NDArray[Any], one_pass: bool) -> Scaling | None:
 
 def _into_range(y: NDArray[Any], bottom: float, top: float) -> Scaling | None:
     """Brings targets that the outputs cannot get near into the middle of their range."""
-    sample = _sample(y, 256)
-    if ((sample < bottom - 1) | (sample > top + 1)).mean(axis=0).max() <= 0.5:
+    if y.min() >= bottom - 1 and y.max() <= top + 1:
+        return None
+    if not (is_wild := wild.wild_rows(y)).all():
+        y = y[~is_wild]
+    # Noise strays a little beyond the range. Other units go far, if only in a few of the rows.
+    sample = _sample(y, 1024).astype(np.float64)
+    if np.abs(sample - sample.clip(bottom, top)).mean(axis=0).max() <= 0.5:
         return None
     low, high = y.min(axis=0).astype(np.float64), y.max(axis=0).astype(np.float64)
     scale = np.where(high > low, high - low, 1) / (0.8 * (top - bottom))

@@ -279,3 +279,13 @@ def test_a_bounded_output_learns_targets_beyond_its_range(output):
     assert model.evaluate(X, 100 + SIGNAL)[1] > 0.95
     plain.fit(X, NOISE, 2)
     assert plain.target_scaling is None
+
+
+@pytest.mark.parametrize("output", ["sigmoid", "tanh"])
+def test_a_bounded_output_learns_percentages_that_are_mostly_zero(output):
+    model, plain = (MLP([3, 32, 1], loss="squared_error", output=output) for _ in "12")
+    percent = np.clip(60 * X[:, 0] - 10, 0, 100)
+    model.fit(X, percent)
+    assert model.evaluate(X, percent)[1] > 0.95
+    plain.fit(X, np.r_[9999, NOISE[1:]], 2)
+    assert plain.target_scaling is None
