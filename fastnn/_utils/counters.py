@@ -52,12 +52,16 @@ def is_sorted_by_target(y: NDArray[Any], is_regression: bool) -> bool:
     return 1 < len(starts) <= len(y) / 2 and len(set(y[starts].tolist())) == len(starts)
 
 
+def has_measured_name(name: str) -> bool:
+    return bool(_MEASURED_NAME.fullmatch(name) or _YEAR_NAME.search(name))
+
+
 def are_sorted_ids(values: NDArray[Any], name: str, is_regression: bool) -> bool:
     """Whole numbers in order that never tie, and are neither a clock nor a grid.
 
     A quantity may well rise along a grid of any step. Beside classes, only a round step makes one.
     """
-    if float(values[0]) % 1 != 0 or _MEASURED_NAME.fullmatch(name) or _YEAR_NAME.search(name):
+    if float(values[0]) % 1 != 0 or has_measured_name(name):
         return False
     changes = np.diff(values.astype(np.float64))
     if not ((changes > 0).all() or (changes < 0).all()) or not are_whole(values):
@@ -71,8 +75,11 @@ def are_sorted_ids(values: NDArray[Any], name: str, is_regression: bool) -> bool
     return bool(len(found) * step / (2 * np.median(gaps)) >= 2 * _EXPECTED_TIES)
 
 
-def counts_rows(values: NDArray[Any], name: str = "") -> bool:
-    """Whether a column numbers the rows, even if some were shuffled, deleted, copied or blank."""
+def counts_rows(values: NDArray[Any], name: str = "", is_measured: bool = False) -> bool:
+    """Whether a column numbers the rows, even if some were shuffled, deleted, copied or blank.
+
+    One that `is_measured`, to go by its name, may be a series with gaps.
+    """
     if len(values) < _FEWEST_COUNTED or float(values[0]) % 1 > 0:
         return False
     # A sample rules out most columns without sorting them.
@@ -100,8 +107,10 @@ def counts_rows(values: NDArray[Any], name: str = "") -> bool:
     changes = np.diff(values.astype(np.float64))
     is_in_order = not ((changes > 0).any() and (changes < 0).any())
     is_in_round_steps = is_long and step in _ROUND_STEPS and is_in_order
-    # A split shuffles and leaves gaps. Measurements that filled half their range would have tied.
-    is_split = is_long and len(found) == len(values) and not (is_in_order or could_be_clock)
+    skips_weekdays = len(distinct(found % 7)) < 7
+    is_series = could_be_clock or skips_weekdays or (is_in_order and is_measured)
+    # A split leaves gaps. Measurements that filled half of their range would have tied.
+    is_split = is_long and len(found) == len(values) and not is_series
     slack = 2 if is_split else 1.25
     return high - low < len(found) * slack * (step if is_in_round_steps else 1)
 

@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastnn._utils import identifiers
-from fastnn._utils.counters import counts_rows
+from fastnn._utils.counters import counts_rows, has_measured_name
 from fastnn._utils.errors import DataError
 from fastnn.sheets import Sheet
 from fastnn.sheets.dates import read_dates
@@ -42,14 +42,15 @@ def _numbers(cells: pl.Series) -> NDArray[np.float64]:
     return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
-def why_useless(values: pl.Series) -> str | None:
+def why_useless(values: pl.Series, name: str) -> str | None:
     """Why a typed column cannot tell anything about new rows, if so."""
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         return "unsupported type"
     if not values.count():
         return "empty"
     if values.dtype == pl.Float64:
-        return "identifier" if counts_rows(values.to_numpy()) else None
+        is_counter = counts_rows(values.to_numpy(), is_measured=has_measured_name(name))
+        return "identifier" if is_counter else None
     if values.dtype != pl.String:
         return None
     some = sample(values)  # It rules out most columns.

@@ -5,7 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastnn._utils.counters import are_sorted_ids, counts_rows, is_sorted_by_target
+from fastnn._utils.counters import (
+    are_sorted_ids,
+    counts_rows,
+    has_measured_name,
+    is_sorted_by_target,
+)
 from fastnn._utils.identifiers import warn_of_counted
 from fastnn.data.dataset import Dataset
 
@@ -14,7 +19,11 @@ def without_counters(dataset: Dataset) -> Dataset:
     """Mark the columns that only count the rows as unused, unless no other varies."""
     columns = () if dataset.image_shape else dataset.X.T
     names = dataset.columns or [""] * len(columns)
-    counters = tuple(i for i, column in enumerate(columns) if counts_rows(column, names[i]))
+    counters = tuple(
+        i
+        for i, column in enumerate(columns)
+        if counts_rows(column, names[i], has_measured_name(names[i]))
+    )
     if counters and not _has_other_inputs(dataset, counters):
         return replace(dataset, kept=counters)
     return replace(dataset, unused=counters)

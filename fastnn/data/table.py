@@ -60,7 +60,7 @@ def _read(sheet: Sheet, roles: "_Roles", options: Options) -> Dataset:
     found, day_first, decimal_mark = typed(sheet, kinds, options.day_first)
     refuse_extra_rows(sheet, list(found.values()))
     are_pixels = all(_PIXEL_NAME.fullmatch(sheet.names[i]) for i in roles.inputs)
-    inputs, reasons = (roles.inputs, roles.reasons) if are_pixels else _useful(roles, found)
+    inputs, reasons = (roles.inputs, roles.reasons) if are_pixels else _useful(sheet, roles, found)
     counters = _counters(sheet, reasons, found)
     if not any(found[i].n_unique() > 1 for i in inputs) and (only := only_inputs(counters)):
         return _read(sheet, roles.keeping(only), options)
@@ -191,8 +191,12 @@ def _roles(sheet: Sheet, options: Options, targets: list[int], labelled: bool) -
     return _Roles([i for i in others if i not in named], targets, kept, reasons)
 
 
-def _useful(roles: _Roles, found: Mapping[int, pl.Series]) -> tuple[list[int], dict[int, str]]:
-    reasons = {i: why for i in roles.inputs if (why := columns.why_useless(found[i]))}
+def _useful(
+    sheet: Sheet, roles: _Roles, found: Mapping[int, pl.Series]
+) -> tuple[list[int], dict[int, str]]:
+    reasons = {
+        i: why for i in roles.inputs if (why := columns.why_useless(found[i], sheet.names[i]))
+    }
     reasons = {
         i: why for i, why in reasons.items() if i not in roles.kept or why == "unsupported type"
     }
@@ -276,7 +280,7 @@ def _identifiers(sheet: Sheet, used: set[int], wanted: Wanted) -> dict[str, list
         if key in known or columns.is_named_as_identifier(sheet, column):
             return True
         numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
-        return columns.why_useless(cells if numbers.has_nulls() else numbers) == "identifier"
+        return columns.why_useless(cells if numbers.has_nulls() else numbers, key) == "identifier"
 
     return {
         columns.name_of(sheet, column): spelled(sheet.columns[column]).to_list()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnn._utils import identifiers
-from fastnn._utils.counters import are_sorted_ids, counts_rows
+from fastnn._utils.counters import are_sorted_ids, counts_rows, has_measured_name
 from fastnn.tables.cells import Cells, as_coded
 from fastnn.tables.columns import (
     Column,
@@ -89,7 +89,7 @@ def _numbers_identify(name: str, values: NDArray[np.float64], sorted_for: str | 
     if sorted_for and are_sorted_ids(values, name, sorted_for == "regression"):
         return True
     is_named = identifiers.is_named_identifier(name, lambda: values, lambda: len(np.unique(values)))
-    return is_named or counts_rows(values)
+    return is_named or counts_rows(values, is_measured=has_measured_name(name))
 
 
 def _why_useless(name: str, counts: Counter[str], rows: int) -> str | None:

@@ -115,3 +115,20 @@ def test_an_id_is_left_out_without_a_warning():
         assert fastnn.train(X, NOISE, effort=1).left_out == {"id": "identifier"}
         assert TableRegressor(1).fit(X, NOISE).left_out_ == {"id": "identifier"}
     assert data.from_arrays(pl.DataFrame({"id": COUNT, "a": NOISE}), NOISE).unused == (0,)
+
+
+def test_a_counter_is_found_in_a_fold_that_keeps_its_order_but_days_with_gaps_stay():
+    rows = np.sort(np.random.default_rng(0).permutation(300)[:200])
+    X, batches = pl.DataFrame({"patient": COUNT, "a": NOISE})[rows], rows // 75 % 2
+    with pytest.warns(UserWarning, match="'patient'"):
+        assert TableClassifier(1).fit(X, batches).left_out_ == {"patient": "identifier"}
+    X = X.rename({"patient": "day"})
+    assert not TableClassifier(1).fit(X, batches).left_out_
+    assert not fastnn.train(X, batches, effort=1).left_out
+    assert not data.from_arrays(X, batches).unused
+
+
+def test_business_days_stay_after_a_shuffled_split():
+    days = np.random.default_rng(0).permutation(COUNT // 5 * 7 + COUNT % 5)[:240]
+    X, y = np.c_[days, NOISE[:240]], np.sin(days / 40)
+    assert TableRegressor(1).fit(X, y).score(X, y) > 0.9
