@@ -59,7 +59,6 @@ def check_examples(estimator: Any, X: Any, y: Any, reset: bool) -> tuple[Any, ND
 
 def read_targets(estimator: Any, y: Any, reset: bool = False) -> Any:
     """A data frame of several targets in the order of the first one seen; any other y as it is."""
-    refuse_masked("y", y)
     refuse_gaps(y)
     if isinstance(y, list | tuple) and any(type(one) is float and one != one for one in y):
         raise ValueError("Input y contains NaN.")  # Among text, NumPy would make it a label.
@@ -73,10 +72,11 @@ def read_targets(estimator: Any, y: Any, reset: bool = False) -> Any:
 
 
 def refuse_gaps(y: Any) -> None:
-    """Name the first missing value in a series or a frame of targets.
+    """Refuse masked targets, and name the first missing value in a series or a frame of them.
 
     scikit-learn would take the nulls of an Arrow dictionary column for one of its categories.
     """
+    refuse_masked("y", y)
     if hasattr(y, "to_numpy") or hasattr(y, "schema"):
         frame = as_frame(y, "y")
         for column in map(frame.column, range(len(frame.names))) if frame else [as_array(y)]:

@@ -11,6 +11,7 @@ from sklearn.utils import assert_all_finite, check_array, check_random_state, co
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastnn._utils.checks import refuse_masked
 from fastnn._utils.frames import as_frame
 from fastnn._utils.identifiers import warn_of_counted
 from fastnn._utils.pickling import public
@@ -79,6 +80,7 @@ def _checked(X: Any, least_rows: int) -> Any:
     """A frame as it is, and anything else as a matrix of cells."""
     if as_frame(X) is not None:
         return X
+    refuse_masked("X", X)
     X = as_cells(X) if isinstance(X, list | tuple) else X
     return check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows)
 

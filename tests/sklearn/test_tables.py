@@ -72,3 +72,14 @@ def test_an_arrow_table_of_polars_categories():
     frame = pl.DataFrame({"k": ["a", None, "b"] * 40}).cast(pl.Categorical)
     y = np.arange(120) % 3
     assert TableClassifier(effort=1).fit(pa.table(frame), y).score(pa.table(frame), y) == 1
+
+
+@pytest.mark.parametrize("kind", [TableClassifier, TableRegressor])
+def test_masks_are_refused(kind):
+    X, y = np.random.default_rng(0).random((40, 2)), np.arange(40) % 3
+    fitted = kind(effort=1).fit(X, y)
+    for call in kind(effort=1).fit, fitted.score:
+        with pytest.raises(ValueError, match="X has masked"):
+            call(np.ma.masked_greater(X, 0.9), y)
+        with pytest.raises(ValueError, match="y has masked"):
+            call(X, np.ma.masked_equal(y, 2))
