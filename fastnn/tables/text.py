@@ -1,9 +1,14 @@
 """Reads the numbers, booleans and dates that a frame holds as text, by the rules for files."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastnn.tables.cells import Cells, Coded, Table
-from fastnn.tables.columns import is_missing, text_of
+from fastnn.tables.columns import is_missing, kind_of, text_of
 
 
 def with_text_read(table: Table) -> tuple[Table, bool | None, str | None]:
@@ -29,9 +34,18 @@ def with_text_read(table: Table) -> tuple[Table, bool | None, str | None]:
 
 
 def _texts(cells: Cells) -> list[str | None]:
-    """The cells as text, or none of them if the column holds no text."""
+    """The cells as text, or none of them if the column holds nothing to be read as text."""
     if not isinstance(cells, Coded):
-        if cells.dtype.kind not in "OUT" or not any(isinstance(cell, str) for cell in cells):
+        if cells.dtype.kind not in "OUT" or not any(map(_is_spelt, _one_per_type(cells))):
             return []
         return [None if is_missing(cell) else text_of(cell) for cell in cells.tolist()]
     return [cells.distinct[place] for place in cells.places.tolist()]
+
+
+def _one_per_type(cells: NDArray[Any]) -> Iterable[Any]:
+    return dict(zip(map(type, cells), cells, strict=True)).values()
+
+
+def _is_spelt(cell: Any) -> bool:
+    """Text, or a single value that only its text describes, such as a pandas `Period`."""
+    return isinstance(cell, str) or not (kind_of(cell) or is_missing(cell) or np.iterable(cell))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -83,3 +84,12 @@ def test_masks_are_refused(kind):
             call(np.ma.masked_greater(X, 0.9), y)
         with pytest.raises(ValueError, match="y has masked"):
             call(X, np.ma.masked_equal(y, 2))
+
+
+@pytest.mark.parametrize("unit", ["M", "Q"])
+def test_periods_are_used(unit):
+    periods = pd.Series(pd.period_range("2020", periods=12, freq=unit).repeat(10))
+    X, y = pd.DataFrame({"when": periods.mask(periods.index < 5)}), np.arange(120) // 60
+    fitted = TableClassifier(effort=1).fit(X, y)
+    assert fitted.model_.kinds == fastnn.train(X, y, effort=1).kinds
+    assert fitted.score(X, y) == 1
