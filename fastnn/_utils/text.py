@@ -26,6 +26,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN)
 
 
+def label_key(label: str) -> str:
+    """What is left of a label without a stray full stop, outer spaces or full-width letters."""
+    return unicodedata.normalize("NFKC", label).strip().removesuffix(".").removesuffix("。")
+
+
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case and spare spaces."""
     return " ".join(fold(str(name)).strip().removeprefix("# ").split())

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastnn._utils.errors import DataError
-from fastnn._utils.text import fold, text_array
+from fastnn._utils.text import fold, label_key, text_array
 from fastnn.data.targets import MANY_CODES
 from fastnn.sheets import Sheet
 from fastnn.sheets.sheet import categories, sample
@@ -79,7 +79,7 @@ def refuse_slips(sheet: Sheet, column: int, cells: pl.Series, are_meant: bool) -
     counts = cells.drop_nulls().alias("label").value_counts().cast({"label": pl.String})
     for label in counts.sort("count", "label", descending=[True, False])["label"]:
         plain = unicodedata.normalize("NFKC", label) if are_meant else fold(label)
-        other = seen.setdefault(plain.removesuffix(".").removesuffix("。"), label)
+        other = seen.setdefault(label_key(plain), label)
         if not are_meant and label.lower() in _MISSING_LABELS:
             fault = "looks like a missing label; empty it, or pass --task classification to keep it"
         elif other != label and not _INTEGER.fullmatch(plain):

@@ -1,5 +1,6 @@
 """Estimators for tables as they are: text, dates and gaps need no pipeline before them."""
 
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,11 +16,12 @@ from fastnn._utils.checks import refuse_masked
 from fastnn._utils.frames import as_frame
 from fastnn._utils.identifiers import warn_of_counted
 from fastnn._utils.pickling import public
+from fastnn._utils.text import label_key
 from fastnn.mlp.head import ClassWeight
 from fastnn.sklearn.arrays import read_targets, refuse_gaps
 from fastnn.tables import fit
-from fastnn.tables.cells import as_cells, as_table
-from fastnn.tables.columns import kind_of_dtype
+from fastnn.tables.cells import Cells, Coded, as_cells, as_table
+from fastnn.tables.columns import kind_of
 from fastnn.tables.settings import DEFAULT_EFFORT
 from fastnn.tables.text import with_text_read
 
@@ -48,8 +50,8 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
             n_threads=self.n_threads,
         )
         ids = [name for name, reason in model.left_out.items() if reason == "identifier"]
-        kinds = {name: kind_of_dtype(table.cells(table.names.index(name))) for name in ids}
-        warn_of_counted([name for name in ids if kinds[name] == "number"], stacklevel=3)
+        counters = [name for name in ids if _holds_numbers(table.cells(table.names.index(name)))]
+        warn_of_counted(counters, stacklevel=3)
         model.notes |= {"day_first": day_first, "decimal_mark": decimal_mark}
         validate_data(self, X, skip_check_array=True)
         self.model_, self.left_out_ = model, model.left_out
@@ -74,6 +76,20 @@ class _TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    return not isinstance(cells, Coded) and any(kind_of(cell) == "number" for cell in cells)
+
+
+def _warn_of_slips(labels: NDArray[Any]) -> None:
+    """`fastnn.train` refuses these, but scikit-learn's classes are whatever y holds."""
+    seen: dict[str, str] = {}
+    for label in labels.tolist():
+        if isinstance(label, str) and (other := seen.setdefault(label_key(label), label)) != label:
+            message = f"{other[:40]!r} and {label[:40]!r} look like one class, but are kept apart"
+            warnings.warn(message, stacklevel=3)
+            return
 
 
 def _checked(X: Any, least_rows: int) -> Any:
@@ -122,6 +138,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         check_classification_targets(labels)
         self._fit(X, y if hasattr(y, "name") else labels, "classification", self.class_weight)
         self.classes_ = np.asarray(self.model_.labels, labels.dtype).copy()
+        _warn_of_slips(self.classes_)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:

@@ -93,3 +93,11 @@ def test_periods_are_used(unit):
     fitted = TableClassifier(effort=1).fit(X, y)
     assert fitted.model_.kinds == fastnn.train(X, y, effort=1).kinds
     assert fitted.score(X, y) == 1
+
+
+def test_a_counter_among_objects_and_a_slip_in_a_label_are_warned_of():
+    rows = [[i, "ab"[i % 2]] for i in range(60)]
+    with pytest.warns(UserWarning, match="counts the rows is not used: 'x0'"):
+        TableClassifier(effort=1).fit(rows, ["yes", "no"] * 30)
+    with pytest.warns(UserWarning, match="'yes' and 'yes.' look like one class"):
+        TableClassifier(effort=1).fit([row[1:] for row in rows], ["yes.", *["no", "yes"] * 30][:60])
