@@ -261,6 +261,8 @@ def _best(readings: _Readings) -> _Readings:
 
 def _are_categories(cells: pl.Series, values: pl.Series, strays: pl.Series) -> bool:
     """Whether the cells that gave no value, or the way the others are written, make it text."""
+    if sample(cells).str.starts_with("(").all():  # (1), (2) or (3,4), and no negative amounts
+        return True
     n_values, n_strays = values.count(), len(strays)
     are_whole = values.dtype == pl.Float64 and (values % 1 == 0).all()
     if are_whole and not n_strays:

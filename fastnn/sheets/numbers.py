@@ -5,6 +5,8 @@ import polars as pl
 from fastnn.sheets.sheet import sample, unread
 
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|USD|EUR|GBP|CHF"
+# Accounts write a negative amount in brackets, with the currency inside or before them.
+_BRACKETS = rf"^((?:{_CURRENCY})?) ?\((.+)\)$"
 _SIGNS = rf"^([-+]?)(?:{_CURRENCY}) ?| ?(?:%|{_CURRENCY})$"
 
 
@@ -30,7 +32,8 @@ def _parse(cells: pl.Series, mark: str) -> pl.Series:
 def _parse_formatted(cells: pl.Series, mark: str) -> pl.Series:
     group = r"[,' ’]" if mark == "." else r"[.' ’]"
     whole = rf"[1-9][0-9]{{0,2}}({group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
-    cells = cells.str.normalize("NFKC").str.replace("−", "-").str.replace(_SIGNS, "$1")
+    cells = cells.str.normalize("NFKC").str.replace("−", "-")
+    cells = cells.str.replace(_BRACKETS, "-${1}${2}").str.replace(_SIGNS, "$1")
     is_number = cells.str.contains(rf"^[-+]?({whole})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?$")
     plain = cells.str.replace_all(group, "").str.replace(",", ".", literal=True)
     return plain.set(~is_number, None).cast(pl.Float64, strict=False)
