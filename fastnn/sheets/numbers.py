@@ -7,6 +7,8 @@ from fastnn.sheets.sheet import sample, unread
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|USD|EUR|GBP|CHF"
 # Accounts write a negative amount in brackets, with the currency inside or before them.
 _BRACKETS = rf"^((?:{_CURRENCY})?) ?\((.+)\)$"
+# Where a comma marks decimals, amounts do not have three.
+_THOUSANDS_OF_DOLLARS = r"^[-+(]?(?:US)?[$£] ?\(?[1-9][0-9]{0,2},[0-9]{3}\)?$"
 _SIGNS = rf"^([-+]?)(?:{_CURRENCY}) ?| ?(?:%|{_CURRENCY})$"
 
 
@@ -33,7 +35,11 @@ def _parse_formatted(cells: pl.Series, mark: str) -> pl.Series:
     group = r"[,' ’]" if mark == "." else r"[.' ’]"
     whole = rf"[1-9][0-9]{{0,2}}({group}[0-9]{{2,3}})*{group}[0-9]{{3}}|[0-9]*"
     cells = cells.str.normalize("NFKC").str.replace("−", "-")
-    cells = cells.str.replace(_BRACKETS, "-${1}${2}").str.replace(_SIGNS, "$1")
+    if mark == ",":
+        cells = cells.set(cells.str.contains(_THOUSANDS_OF_DOLLARS), None)
+    if cells.str.contains(r"\(.{2,}\)").any():  # (1) alone may point to a footnote
+        cells = cells.str.replace(_BRACKETS, "-${1}${2}")
+    cells = cells.str.replace(_SIGNS, "$1")
     is_number = cells.str.contains(rf"^[-+]?({whole})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?$")
     plain = cells.str.replace_all(group, "").str.replace(",", ".", literal=True)
     return plain.set(~is_number, None).cast(pl.Float64, strict=False)

@@ -111,6 +111,7 @@ def test_a_layered_graph_has_the_gradient_of_an_mlp():
 def test_a_layered_graph_trains_like_an_mlp(batch_size, optimizer):
     mlp, graph = layered_pair()
     X, y = examples_for(graph, 81)
+    y = np.abs(np.tanh(y))  # within the sigmoid's range, or the MLP would scale them
     expected = mlp.fit(X, y, 4, batch_size, optimizer, shuffle=False).loss
     first = graph.fit(X, y, 2, batch_size, optimizer, shuffle=False).loss
     second = graph.fit(X, y, 2, batch_size, shuffle=False).loss

@@ -21,6 +21,7 @@ def read(*columns, day_first=None):
         (["1,234,567", "12,34,567", "1'000"], [1234567, 1234567, 1000]),
         (["$5", "-$1,200.50", "7 €", "12%"], [5, -1200.5, 7, 12]),
         (["(1,200.50)", "7", "($3)", "$ (4.25)", "(5%)"], [-1200.5, 7, -3, -4.25, -5]),
+        (["$1,304", "$980", "-£12,000"], [1304, 980, -12000]),
         (["5 EUR", "CHF 1'200.50", "R$ 7"], [5, 1200.5, 7]),
         (
             ["2 days 03:30:00", "1 day, 0:00:01.5", "-1 days +23:00:00", "51:30", "0:01:00"],
@@ -118,3 +119,8 @@ def test_a_models_kinds_decide():
 @pytest.mark.parametrize(("cell", "value"), [("true", True), ("2021-03-04", datetime(2021, 3, 4))])
 def test_a_rare_gap_or_space_in_a_long_column(cell, value):
     assert read([cell, "NA", f" {cell}", ""] + [cell] * 60_000)[:4] == [value, None, value, None]
+
+
+def test_a_footnotes_mark_is_not_minus_one():
+    with pytest.raises(DataError, match=r"'\(1\)' is not a number"):
+        read([f"{n}.5" for n in range(40)] + ["(1)"])
