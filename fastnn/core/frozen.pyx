@@ -9,7 +9,8 @@ from fastnn.core.kernels cimport (
 from fastnn.core.network cimport (
     Layer, Network, NetworkView, aligned_bytes, pack_in_bfloat16, packed_panel, parameters_of
 )
-from fastnn.core.runtime.partition cimport whole_panel
+from fastnn.core.planning.cost_model cimport would_skip
+from fastnn.core.runtime.partition cimport Panels, whole_panel
 
 import numpy as np
 
@@ -35,6 +36,9 @@ cdef class FrozenNetwork(Network):
         block[0], block[1:] = biases, weights
         cdef Layer* layer = self.view.layers + number
         operand = OPERAND_BFLOAT16 if in_bfloat16 and runs_bfloat16() else OPERAND_REAL
+        layer.packed.for_skipping = (
+            operand == OPERAND_REAL and number > 0 and would_skip(self.view.kernels, layer)
+        )
         self.pack(layer, operand, parameters_of(&self.view, layer, 0))
 
     def set_int8_layer(self, int number, weights, biases, scales, input_factors):
@@ -67,8 +71,9 @@ cdef class FrozenNetwork(Network):
         cdef Block block
         self.arrays.append(memory)
         layer.packed.panels, layer.packed.operand, layer.packed.depth = memory.data, operand, depth
-        for i in range(layer.panels.count):
-            block = whole_panel(&layer.panels, i, 0)
+        cdef const Panels* panels = &layer.band_panels if layer.packed.for_skipping else &layer.panels
+        for i in range(panels.count):
+            block = whole_panel(panels, i, 0)
             first, panel = block.vector * lanes, packed_panel(net, layer, &block)
             if operand == OPERAND_REAL:
                 net.kernels.pack(&right, 0, depth, &block, panel.data)

@@ -2,7 +2,7 @@ cimport numpy as cnp
 from libc.string cimport memcpy
 
 from fastnn.core.kernels cimport (
-    OPERAND_BFLOAT16, Block, Int8Layer, Kernels, Matrix, NarrowKernels, element
+    OPERAND_BFLOAT16, OPERAND_REAL, Block, Int8Layer, Kernels, Matrix, NarrowKernels, element
 )
 from fastnn.core.runtime.partition cimport Panels
 from fastnn.core.runtime.team cimport Threads
@@ -17,6 +17,7 @@ cdef struct Packed:
     # A frozen layer's weights again, as one contiguous right operand after another, panel by panel.
     char* panels       # NULL if there are none
     int operand
+    bint for_skipping  # the panels are those of the product that skips zeros, and not the tile's
     Py_ssize_t depth   # of a panel, in values or words. It includes the biases, except in int8
     Int8Layer int8
 
@@ -26,6 +27,7 @@ cdef struct Layer:
     Py_ssize_t offset, stride     # of its (1 + fan_in, fan_out) parameters, biases first
     int activation
     Panels panels, sparse_panels  # its outputs, as the dense and the sparse kernels take them
+    Panels band_panels            # and the product that skips zeros
     Panels input_panels           # its inputs, as the backward product takes them
     Packed packed
 
@@ -62,6 +64,12 @@ cdef inline Matrix parameters_of(
     """A layer's parameters from one row on. Row 0 is the biases, and W starts at row 1."""
     cdef Py_ssize_t start = layer.offset + first_row * layer.stride
     return Matrix(element(net.kernels, net.parameters, start), layer.stride)
+
+
+cdef inline bint has_tile_panels(const Layer* layer) noexcept nogil:
+    """Whether the layer is packed for the tile in its own dtype."""
+    cdef const Packed* packed = &layer.packed
+    return packed.panels != NULL and packed.operand == OPERAND_REAL and not packed.for_skipping
 
 
 cdef inline Matrix packed_panel(

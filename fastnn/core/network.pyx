@@ -53,6 +53,7 @@ cdef class Network:
             vectors = ceil_div(layer.fan_out, self.view.kernels.lanes)
             layer.panels = cut_into_panels(vectors, self.view.kernels.tile_vectors)
             layer.sparse_panels = cut_into_panels(vectors, SPARSE_PANEL_VECTORS)
+            layer.band_panels = cut_into_panels(vectors, self.view.kernels.band_vectors)
             vectors = ceil_div(layer.fan_in, self.view.kernels.lanes)
             layer.input_panels = cut_into_panels(vectors, self.view.kernels.tile_vectors)
             self.view.size += (1 + layer.fan_in) * layer.stride

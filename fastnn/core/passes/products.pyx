@@ -11,10 +11,12 @@ from fastnn.core.kernels cimport (
     ACTIVATE, CACHE_LINE, IDENTITY, OPERAND_REAL, REDUCED_ROWS, Block, Kernels, LeftOperand,
     Matrix, RightOperand, SparseLeftOperand, ceil_div, element,
 )
-from fastnn.core.network cimport after_biases, packed_panel, parameters_of
+from fastnn.core.network cimport after_biases, has_tile_panels, packed_panel, parameters_of
 from fastnn.core.passes.lazy_update cimport lazy_update
 from fastnn.core.passes.narrow_products cimport narrow_backward, narrow_forward, narrow_update
-from fastnn.core.passes.skipping_products cimport skip_left_zeros, skip_right_zeros
+from fastnn.core.passes.skipping_products cimport (
+    skip_against_packed, skip_left_zeros, skip_right_zeros
+)
 from fastnn.core.planning.cost_model cimport ZEROS_OF_GRADIENT, ZEROS_OF_INPUTS, KernelChoice
 from fastnn.core.planning.plan cimport LayerPlan
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice
@@ -61,6 +63,9 @@ cdef void dense_forward(
     cdef LeftOperand left = LeftOperand(x.inputs.data, x.inputs.stride, 1, x.width, x.first == 0)
     cdef bint by_dots
     cdef Block block
+    if choice.forward_skips and layer.packed.for_skipping:
+        skip_against_packed(worker, me, left, layer, rows, epilogue)
+        return
     if choice.forward_skips:
         skip_left_zeros(worker, me, left, right, 0, rows, me.on_own_rows, epilogue)
         return
@@ -68,7 +73,7 @@ cdef void dense_forward(
         multiple = tile_height(kernels, &layer.panels, i)
         if not own_block(me, &layer.panels, i, rows, multiple, &block):
             continue
-        if layer.packed.panels and layer.packed.operand == OPERAND_REAL:
+        if has_tile_panels(layer):
             panel = after_biases(kernels, packed_panel(worker.net, layer, &block))
         elif choice.packs_weights:
             kernels.pack(&right, -1, 1 + x.width, &block, worker.panel)

@@ -1,4 +1,5 @@
 from fastnn.core.kernels cimport Epilogue, LeftOperand, RightOperand
+from fastnn.core.network cimport Layer
 from fastnn.core.planning.workspace cimport Worker
 from fastnn.core.runtime.team cimport Member
 
@@ -10,4 +11,8 @@ cdef void skip_left_zeros(
 cdef void skip_right_zeros(
     Worker* worker, const Member* me, LeftOperand left, RightOperand right, Py_ssize_t top,
     Py_ssize_t rows, const Epilogue* epilogue,
+) noexcept nogil
+cdef void skip_against_packed(
+    Worker* worker, const Member* me, LeftOperand left, const Layer* layer, Py_ssize_t rows,
+    const Epilogue* epilogue,
 ) noexcept nogil

@@ -5,6 +5,7 @@ in scratch memory of its own, so that takes no barrier.
 """
 
 from fastnn.core.kernels cimport BAND, Block, Kernels, Matrix, SkippingProduct, ceil_div, element
+from fastnn.core.network cimport after_biases, packed_panel
 from fastnn.core.runtime.partition cimport Panels, cut_into_panels, own_block
 
 
@@ -17,7 +18,19 @@ cdef void skip_left_zeros(
     )
     cdef Member member = me[0]
     member.on_own_rows = by_rows
-    multiply(worker, &member, &product, top, rows, 1, epilogue)
+    multiply(worker, &member, &product, NULL, top, rows, 1, epilogue)
+
+
+cdef void skip_against_packed(
+    Worker* worker, const Member* me, LeftOperand left, const Layer* layer, Py_ssize_t rows,
+    const Epilogue* epilogue,
+) noexcept nogil:
+    """X·W for a frozen layer, whose bands need no packing."""
+    cdef SkippingProduct product = SkippingProduct(
+        left, RightOperand(Matrix(NULL, 0), layer.fan_out, False), Matrix(worker.masks, rows),
+        False, 0, worker.bands,
+    )
+    multiply(worker, me, &product, layer, 0, rows, 1, epilogue)
 
 
 cdef void skip_right_zeros(
@@ -33,12 +46,12 @@ cdef void skip_right_zeros(
     cdef Member member = me[0]
     member.on_own_rows = False
     # The L2 penalty is summed for each BAND of rows, so those must not depend on the team's size.
-    multiply(worker, &member, &product, 0, right.width, BAND, epilogue)
+    multiply(worker, &member, &product, NULL, 0, right.width, BAND, epilogue)
 
 
 cdef void multiply(
-    Worker* worker, const Member* me, const SkippingProduct* product, Py_ssize_t top,
-    Py_ssize_t rows, Py_ssize_t multiple, const Epilogue* epilogue,
+    Worker* worker, const Member* me, SkippingProduct* product, const Layer* packed,
+    Py_ssize_t top, Py_ssize_t rows, Py_ssize_t multiple, const Epilogue* epilogue,
 ) noexcept nogil:
     cdef const Kernels* kernels = worker.net.kernels
     cdef Py_ssize_t vectors = ceil_div(product.right.width, kernels.lanes)
@@ -52,4 +65,8 @@ cdef void multiply(
     for i in range(panels.count):
         if own_block(me, &panels, i, rows, multiple, &block):
             block.row, block.row_end = top + block.row, top + block.row_end
+            if packed:  # from where the panel's matrix would start, if it had the columns before
+                panel = after_biases(kernels, packed_panel(worker.net, packed, &block))
+                panel.data = element(kernels, panel.data, -block.vector * kernels.lanes)
+                product.right.matrix = panel
             kernels.skipping_gemm(product, epilogue, &block, &worker.prefetcher)

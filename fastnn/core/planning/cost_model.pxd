@@ -1,4 +1,4 @@
-from fastnn.core.kernels cimport Kernels, OptimizerStep
+from fastnn.core.kernels cimport RELU, Kernels, OptimizerStep
 from fastnn.core.network cimport Layer
 
 
@@ -42,3 +42,9 @@ cdef double choose_backward(
     KernelChoice* choice,
 ) noexcept
 cdef double choose_lazy(const Layer* layer, double density, KernelChoice* choice) noexcept
+cdef bint would_skip(const Kernels* kernels, const Layer* layer) noexcept
+
+
+cdef inline double density_of(const Layer* layer) noexcept:
+    """The likely fraction of a layer's outputs, and of its dZ, that are not zero."""
+    return 0.5 if layer.activation == RELU else 1

@@ -6,7 +6,7 @@ Costs are rough counts of cycles per row, on a core that does two vector multipl
 from fastnn.core.kernels cimport (
     BAND, CACHE_LINE, GROUP_ROWS, OPERAND_INT8, OPERAND_REAL, ceil_div, is_plain_sgd
 )
-from fastnn.core.network cimport vectors_in
+from fastnn.core.network cimport has_tile_panels, vectors_in
 
 
 cdef double reading_cycles(const Kernels* kernels, const Layer* layer) noexcept:
@@ -29,7 +29,12 @@ cdef double skipping_cycles(
     cdef double each_nonzero = max(0.5 * vectors + 0.8 * panels, 3.5 * panels)
     cdef double each_row = depth * (density * each_nonzero + 1.3 / kernels.lanes)
     each_row += bands * (2.0 * vectors + 24 * panels) + 2 * vectors + 40 * panels
-    return rows * each_row + 1.5 * depth * vectors * ceil_div(rows, GROUP_ROWS)
+    return rows * each_row + packing_cycles(rows, depth, vectors)
+
+
+cdef double packing_cycles(Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t vectors) noexcept:
+    """Of that product's bands."""
+    return 1.5 * depth * vectors * ceil_div(rows, GROUP_ROWS)
 
 
 cdef double dots_cycles(const Kernels* kernels, Py_ssize_t depth, Py_ssize_t columns) noexcept:
@@ -97,6 +102,8 @@ cdef double choose_dense_forward(
     cdef Py_ssize_t vector_bytes = kernels.lanes * kernels.element_bytes
     cdef double tiles = dense_cycles(layer, rows)
     cdef double skipping = skipping_cycles(kernels, rows, layer.fan_in, layer.fan_out, density)
+    if layer.packed.for_skipping:
+        skipping -= packing_cycles(rows, layer.fan_in, layer.panels.vectors)
     cdef Py_ssize_t columns = layer.fan_out - (layer.panels.vectors - 1) * kernels.lanes
     cdef double saved = 0.45 * layer.fan_in - dots_cycles(kernels, layer.fan_in, columns)
     # More columns would take several groups of dots, which each read the inputs again.
@@ -106,12 +113,19 @@ cdef double choose_dense_forward(
     choice.last_by_dots = by_dots and not choice.forward_skips
     # A panel that has one cache line of each row of a large W falls in few of the cache's sets.
     choice.packs_weights = (
-        not (choice.forward_skips or layer.packed.panels)
+        not (choice.forward_skips or has_tile_panels(layer))
         and kernels.tile_vectors * vector_bytes <= CACHE_LINE
         and vectors_in(layer) * vector_bytes > 128 * 1024
         and rows >= 24
     )
     return min(tiles, skipping / rows)
+
+
+cdef bint would_skip(const Kernels* kernels, const Layer* layer) noexcept:
+    """Whether X·W skips the zeros of the layer below, given many rows."""
+    cdef KernelChoice choice
+    choose_dense_forward(kernels, layer, GROUP_ROWS, density_of(layer - 1), &choice)
+    return choice.forward_skips
 
 
 cdef double choose_dense_update(

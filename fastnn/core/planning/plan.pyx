@@ -7,13 +7,13 @@ the shape and the data alone, never from the number of threads.
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 
 from fastnn.core.kernels cimport (
-    OPERAND_BFLOAT16, OPERAND_REAL, RELU, ceil_div, is_plain, is_plain_sgd, moments_of, round_up,
+    OPERAND_BFLOAT16, OPERAND_REAL, ceil_div, is_plain, is_plain_sgd, moments_of, round_up,
     runs_bfloat16,
 )
 from fastnn.core.network cimport Layer, NetworkView
 from fastnn.core.planning.cost_model cimport (
-    Densities, choose_backward, choose_for_layer, choose_lazy, consider_narrow, reading_cycles,
-    summed_block_rows,
+    Densities, choose_backward, choose_for_layer, choose_lazy, consider_narrow, density_of,
+    reading_cycles, summed_block_rows,
 )
 from fastnn.core.runtime.team cimport BARRIER_CYCLES, CALL_CYCLES
 
@@ -153,11 +153,6 @@ cdef int choose_kernels(
     plan.row_cycles = cycles + (0 if is_csr and plan.sparse_input else reading)
     plan.row_cycles += inputs.extra_cycles
     return 0
-
-
-cdef inline double density_of(const Layer* layer) noexcept:
-    """The likely fraction of a layer's outputs, and of its dZ, that are not zero."""
-    return 0.5 if layer.activation == RELU else 1
 
 
 cdef double choose_products(
