@@ -96,15 +96,36 @@ static void gather(const InputView *from, const RowIndices *given_indices, ptrdi
     }
 }
 
+/* Plain loops, which the compiler vectorises. */
 INLINE void copy_csr_row(const InputView *source, ptrdiff_t example, const SparseRows *to,
                          ptrdiff_t row) {
-    ptrdiff_t at = row * to->capacity + 1;
+    const int64_t start = source->starts[example], count = source->starts[example + 1] - start;
+    const int32_t *restrict columns = source->columns + start;
+    int32_t *restrict index = to->index + row * to->capacity + 1;
+    real *restrict value = (real *)to->value + row * to->capacity + 1;
+    const real *factor = source->real_factor;
+    InputView values = {.data = source->data,
+                        .element = source->element,
+                        .width = count,
+                        .row_bytes = source->column_bytes,
+                        .column_bytes = source->column_bytes};
     open_row(to, row);
-    for (int64_t k = source->starts[example]; k < source->starts[example + 1]; k++, at++) {
-        ((real *)to->value)[at] = csr_value(source, k);
-        to->index[at] = source->columns[k] + 1;
+    convert_row(&values, start, value);
+    for (int64_t k = 0; k < count; k++) index[k] = columns[k] + 1;
+    for (int64_t k = 0; factor && k < count; k++) value[k] *= factor[columns[k]];
+    close_row(to, row, 1 + count);
+}
+
+/* A shuffled row lies far from the last, and so does the number that says where it starts. */
+INLINE void prefetch_csr_rows(const InputView *source, const RowIndices *indices, ptrdiff_t row) {
+    if (!indices->order || indices->first + row + 4 >= indices->end) return;
+    PREFETCH(source->starts + example_at(indices, row + 4));
+    const int64_t *start = source->starts + example_at(indices, row + 2);
+    for (int64_t k = start[0]; k < smaller(start[1], start[0] + 256);
+         k += CACHE_LINE / sizeof(int32_t)) {
+        PREFETCH(source->columns + k);
+        PREFETCH(source->data + k * source->column_bytes);
     }
-    close_row(to, row, at - row * to->capacity);
 }
 
 static void gather_sparse(const InputView *from, const RowIndices *indices, ptrdiff_t row,
@@ -112,6 +133,7 @@ static void gather_sparse(const InputView *from, const RowIndices *indices, ptrd
     const InputView source = *from;
     for (; row < row_end; row++) {
         const ptrdiff_t example = example_at(indices, row);
+        if (source.starts) prefetch_csr_rows(&source, indices, row);
         if (is_plain(&source, sizeof(real)))
             list_row(plain_row(&source, example), source.width, to, row);
         else if (source.starts && !source.offset) copy_csr_row(&source, example, to, row);

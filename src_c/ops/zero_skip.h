@@ -144,8 +144,8 @@ INLINE Matrix band_of(const SkippingProduct *product, ptrdiff_t step, const Bloc
                       real *packed) {
     const Matrix right = product->right.matrix;
     const ptrdiff_t width = block->vectors * LANES;
-    if (!product->transposed && !product->right.transposed && right.stride < width + LINE_ELEMENTS &&
-        (block->vector == 0 || right.stride == width))
+    if (!product->transposed && !product->right.transposed &&
+        right.stride < width + LINE_ELEMENTS && (block->vector == 0 || right.stride == width))
         return (Matrix){row_of(right, step) + block->vector * LANES, right.stride};
     pack(&product->right, step, smaller(BAND, product->left.depth - step), block, packed);
     return (Matrix){packed, width};
