@@ -2,8 +2,8 @@
  * docs/architecture.md defines the words.
  *
  * Strides count elements. A row of a batch or of the weights is padded to whole vectors.
- * Row 0 of the weights holds the biases. A layer's input has a constant 1 before its first element,
- * so that a bias is updated like any weight; only rows that prediction reads in place lack it.
+ * Row 0 of the weights holds the biases. In training, a layer's input has a constant 1 before its
+ * first element, so that a bias is updated like any weight.
  */
 #pragma once
 

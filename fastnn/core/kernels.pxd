@@ -223,7 +223,8 @@ cdef inline Py_ssize_t sparse_capacity(const Kernels* kernels, Py_ssize_t nonzer
 cdef inline Py_ssize_t padded(const Kernels* kernels, Py_ssize_t elements) noexcept nogil:
     """A stride of whole cache lines. Multiples of eight would crowd a few of a cache's sets."""
     cdef Py_ssize_t lines = ceil_div(elements * kernels.element_bytes, CACHE_LINE)
-    return (lines + (lines % 8 == 0)) * CACHE_LINE // kernels.element_bytes
+    lines += lines % 8 == 0
+    return lines * (CACHE_LINE // 4 if kernels.element_bytes == 4 else CACHE_LINE // 8)
 
 
 cdef inline char* element(

@@ -78,6 +78,8 @@ def numeric_array(name: str, values: Any) -> NDArray[Any]:
     """An array of real numbers, of a type that the kernels read."""
     if type(values) is not np.ndarray:
         refuse_masked(name, values)
+    elif is_readable(values):
+        return values
     try:
         array = as_array(values)
         if is_readable(array):

@@ -48,7 +48,8 @@ INLINE vec dot_group(int rows, int columns, Rows left, Rows right, ptrdiff_t dep
     return sums[0];
 }
 
-/* The backward pass of one row, or of little depth, would wait for sums that pass through memory.
+/* The backward pass of one row, or of a few with little depth, would wait for sums that pass
+ * through memory.
  */
 INLINE void derive_one_row(Rows left, Rows right, ptrdiff_t depth, const Epilogue *epilogue,
                            ptrdiff_t vector) {
@@ -114,7 +115,7 @@ static void gemm_by_dots(const LeftOperand *left, Matrix right, ptrdiff_t width,
             const ptrdiff_t end = smaller(row + LANES, block->row_end),
                             vector = block->vector + j / LANES;
             const Rows rows = {x, row, end}, columns = {right, j, smaller(j + LANES, width)};
-            if (epilogue->kind >= DERIVE && (end - row == 1 || left->depth <= 4 * LANES)) {
+            if (epilogue->kind >= DERIVE && end - row <= (left->depth <= 4 * LANES ? 4 : 1)) {
                 for (Rows one = rows; one.first < end; one.first++)
                     derive_one_row(one, columns, left->depth, epilogue, vector);
                 continue;

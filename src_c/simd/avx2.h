@@ -41,40 +41,11 @@ INLINE void vstore_first(real *to, vec x, ptrdiff_t n) {
 }
 
 #if REAL_BITS == 32
-/* Lane i of q[k] is rows[i][k], for k < 4. */
-INLINE void quads_of(const real *const rows[LANES], vec q[4]) {
-    vec two[4]; /* each has the quads of two lanes, i and i + 4 */
-    UNROLL
-    for (int i = 0; i < 4; i++) two[i] = _mm256_loadu2_m128(rows[i + 4], rows[i]);
-    const vec low_01 = _mm256_unpacklo_ps(two[0], two[1]),
-              high_01 = _mm256_unpackhi_ps(two[0], two[1]);
-    const vec low_23 = _mm256_unpacklo_ps(two[2], two[3]),
-              high_23 = _mm256_unpackhi_ps(two[2], two[3]);
-    q[0] = _mm256_shuffle_ps(low_01, low_23, 0x44);
-    q[1] = _mm256_shuffle_ps(low_01, low_23, 0xee);
-    q[2] = _mm256_shuffle_ps(high_01, high_23, 0x44);
-    q[3] = _mm256_shuffle_ps(high_01, high_23, 0xee);
+INLINE vec load_every_fourth(const real *const *rows) {
+    return _mm256_loadu2_m128(rows[4], rows[0]);
 }
-
-#define HAS_LOAD_QUADS
-INLINE void vload_quads(const real *from, const int32_t *index, vec q[4]) {
-    const real *rows[LANES];
-    UNROLL
-    for (int i = 0; i < LANES; i++) rows[i] = from + 2 * index[i];
-    quads_of(rows, q);
-}
-
-/* A third of the shuffles that vzip would take. */
-#define HAS_LOAD_TRANSPOSED
-INLINE void vload_transposed(const real *from, ptrdiff_t stride, vec square[LANES]) {
-    UNROLL
-    for (int k = 0; k < LANES; k += 4) {
-        const real *rows[LANES];
-        UNROLL
-        for (int i = 0; i < LANES; i++) rows[i] = from + i * stride + k;
-        quads_of(rows, square + k);
-    }
-}
+#define QUAD_SHUFFLE _mm256_shuffle_ps
+#include "quads.h"
 #endif
 
 INLINE vec vadd(vec a, vec b) { return OP(add)(a, b); }

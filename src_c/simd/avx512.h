@@ -21,6 +21,18 @@ INLINE vec vload_first(const real *from, ptrdiff_t n) {
 }
 INLINE void vstore_first(real *to, vec x, ptrdiff_t n) { OP(mask_storeu)(to, first_lanes(n), x); }
 
+#if REAL_BITS == 32
+INLINE vec load_every_fourth(const real *const *rows) {
+    vec quads = _mm512_broadcast_f32x4(_mm_loadu_ps(rows[0]));
+    UNROLL
+    for (int i = 4; i < LANES; i += 4)
+        quads = _mm512_mask_broadcast_f32x4(quads, (lane_mask)(0xf << i), _mm_loadu_ps(rows[i]));
+    return quads;
+}
+#define QUAD_SHUFFLE _mm512_shuffle_ps
+#include "quads.h"
+#endif
+
 INLINE vec vadd(vec a, vec b) { return OP(add)(a, b); }
 INLINE vec vsub(vec a, vec b) { return OP(sub)(a, b); }
 INLINE vec vmul(vec a, vec b) { return OP(mul)(a, b); }

@@ -21,7 +21,7 @@
  *   vlist(bits, first, to)           writes first + the number of each set bit; returns how many
  *   vcompress(bits, x, to)           writes the lanes whose bits are set
  *
- * vload_quads has a default below. An instruction set may also give vload_transposed, for
+ * vload_quads has a default below. On x86, quads.h gives it, and vload_transposed for
  * ops/packing.h. vlist and vcompress may write LANES entries, whatever the bits.
  */
 // clang-format on

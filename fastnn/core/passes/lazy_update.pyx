@@ -12,15 +12,17 @@ from fastnn.core.runtime.team cimport Member
 
 
 cdef inline bint is_own(const Member* me, int32_t column) noexcept nogil:
-    """By a hash, because frequent inputs tend to be neighbours."""
-    cdef uint64_t scrambled = (<uint64_t>column * 0x9e3779b9ULL) & 0xffffffffULL
+    """By a hash of a few neighbours' place, because frequent inputs tend to lie together."""
+    cdef uint64_t scrambled = (<uint64_t>(column // 16) * 0x9e3779b9ULL) & 0xffffffffULL
     return <int>(scrambled * me.size >> 32) == me.rank
 
 
 cdef void lazy_update(Worker* worker, Py_ssize_t rows, const Epilogue* epilogue) noexcept nogil:
     cdef Transposer room = worker.transposer
-    cdef Py_ssize_t count = count_by_column(room, &worker.me, worker.layers.nonzeros, rows), i
-    sort_by_column(room, worker.layers.nonzeros, rows, worker.net.kernels.element_bytes)
+    cdef SparseRows x = worker.layers.nonzeros
+    cdef Py_ssize_t count = count_by_column(room, x, rows, 1 + worker.net.layers.fan_in), i
+    count = give_slots(room, &worker.me, count)
+    sort_by_column(room, x, rows, worker.net.kernels.element_bytes)
     for i in range(count):
         room.slots[room.numbers[i]] = 0
     cdef SparseColumns columns = SparseColumns(
@@ -31,28 +33,42 @@ cdef void lazy_update(Worker* worker, Py_ssize_t rows, const Epilogue* epilogue)
     )
 
 
+# The loops over entries have no branches, which would be taken at random.
 cdef Py_ssize_t count_by_column(
-    Transposer room, const Member* me, SparseRows x, Py_ssize_t rows
+    Transposer room, SparseRows x, Py_ssize_t rows, Py_ssize_t height
 ) noexcept nogil:
-    """Give each of this thread's columns a slot from 1 on, and starts[slot] where its entries will
-    begin. Returns the number of slots."""
-    cdef Py_ssize_t row, k, slot
-    cdef int32_t column, count = 0
-    cdef int64_t total = 0
+    """Count each column's entries in `slots`, and list those with any. Returns their number."""
+    cdef Py_ssize_t row, k, count = 0
+    cdef int32_t column
     for row in range(rows):
         for k in range(row * x.capacity, row * x.capacity + x.count[row]):
-            column = x.index[k]
-            if me.size > 1 and not is_own(me, column):
-                continue
-            if room.slots[column] == 0:
-                room.numbers[count] = column
-                count += 1
-                room.slots[column], room.starts[count] = count, 0
-            room.starts[room.slots[column]] += 1
-    room.starts[0] = 0
-    for slot in range(1, count + 1):
-        room.starts[slot], total = total, total + room.starts[slot]
+            room.numbers[count] = column = x.index[k]
+            count += room.slots[column] == 0
+            room.slots[column] += 1
+    if height <= 16 * count:  # memory delivers rows sooner in order
+        count = 0
+        for column in range(height):
+            room.numbers[count] = column
+            count += room.slots[column] != 0
     return count
+
+
+cdef Py_ssize_t give_slots(Transposer room, const Member* me, Py_ssize_t count) noexcept nogil:
+    """Keep this thread's columns, each with a slot from 1 on, and starts[slot] where its entries
+    will begin. The others share slot 0, whose place follows those. Returns the number kept."""
+    cdef Py_ssize_t i
+    cdef int32_t column, entries, kept = 0
+    cdef int64_t total = 0
+    for i in range(count):
+        column = room.numbers[i]
+        entries, room.slots[column] = room.slots[column], 0
+        if is_own(me, column):
+            room.numbers[kept] = column
+            kept += 1
+            room.slots[column], room.starts[kept] = kept, total
+            total += entries
+    room.starts[0] = total
+    return kept
 
 
 cdef void sort_by_column(
@@ -63,11 +79,10 @@ cdef void sort_by_column(
     for row in range(rows):
         for k in range(row * x.capacity, row * x.capacity + x.count[row]):
             slot = room.slots[x.index[k]]
-            if slot == 0:
-                continue
             place = room.starts[slot]
-            room.starts[slot], room.rows[place] = place + 1, row
+            room.starts[slot], room.rows[place] = place + (slot != 0), row
             if element_bytes == sizeof(float):
                 (<float*>room.values)[place] = (<float*>x.value)[k]
             else:
                 (<double*>room.values)[place] = (<double*>x.value)[k]
+    room.starts[0] = 0

@@ -8,9 +8,8 @@ from fastnn.core.runtime.team cimport Member, team_of_one
 
 
 cdef struct Slice:
-    # Columns [first, first + width) of a layer's inputs, as dense rows. Before each row comes a
-    # constant: 1 in the first slice, which multiplies the biases, and 0 in a second. Rows that are
-    # read in place have none.
+    # Columns [first, first + width) of a layer's inputs, as dense rows. For the update, a constant
+    # comes before each row: 1 in the first slice, which stands for the biases, and 0 in a second.
     Py_ssize_t first, width
     Matrix inputs  # the outputs of the layer below, after any dropout
     Matrix sums    # where this slice's product with the weights goes

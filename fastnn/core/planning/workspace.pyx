@@ -32,19 +32,23 @@ cdef void* take(Arena* arena, Py_ssize_t size) noexcept:
 
 
 cdef Matrix take_rows(
-    Arena* arena, const NetworkView* net, Py_ssize_t rows, Py_ssize_t width, int constant=1
+    Arena* arena, const NetworkView* net, Py_ssize_t rows, Py_ssize_t width
 ) noexcept:
-    """Rows that each start on a cache line, with `constant` as the element before the first."""
-    cdef Py_ssize_t size = net.kernels.element_bytes, row
-    cdef Py_ssize_t stride = padded(net.kernels, width + CACHE_LINE // size)
-    cdef uintptr_t first = <uintptr_t>take(arena, rows * stride * size) + CACHE_LINE
-    if not arena.measuring:
-        for row in range(rows):
-            if size == 4:
-                (<float*>first)[row * stride - 1] = constant
-            else:
-                (<double*>first)[row * stride - 1] = constant
-    return Matrix(<void*>first, stride)
+    """Rows that each start on a cache line, with room for a constant before the first element."""
+    cdef Py_ssize_t stride = padded(net.kernels, width + padded(net.kernels, 1))
+    cdef Py_ssize_t size = rows * stride * net.kernels.element_bytes
+    return Matrix(<void*>(<uintptr_t>take(arena, size) + CACHE_LINE), stride)
+
+
+cdef void write_constants(
+    const NetworkView* net, Matrix inputs, Py_ssize_t rows, int constant
+) noexcept:
+    cdef Py_ssize_t row
+    for row in range(rows):
+        if net.kernels.element_bytes == 4:
+            (<float*>inputs.data)[row * inputs.stride - 1] = constant
+        else:
+            (<double*>inputs.data)[row * inputs.stride - 1] = constant
 
 
 cdef SparseRows take_sparse_rows(
@@ -76,7 +80,9 @@ cdef LayerBuffers take_layer(
         columns.width = split if split and i == 0 else layer.fan_in - split
         columns.inputs = inputs
         if inputs.stride == 0 and not only_sparse:
-            columns.inputs = take_rows(arena, net, rows, columns.width, i == 0)
+            columns.inputs = take_rows(arena, net, rows, columns.width)
+        if plan.training and not (only_sparse or arena.measuring):
+            write_constants(net, columns.inputs, rows, i == 0)
         columns.sums = take_rows(arena, net, rows, layer.fan_out)
     buffers.outputs = buffers.slices[0].sums
     if only_sparse or plan.layers[number].kernels.sparse_forward:
@@ -155,10 +161,10 @@ cdef Transposer take_transposer(
     Arena* arena, const NetworkView* net, const PlanView* plan
 ) noexcept:
     cdef Py_ssize_t height = 1 + net.layers[0].fan_in
-    cdef Py_ssize_t entries = plan.chunk_rows * (1 + plan.longest_row)
+    cdef Py_ssize_t entries = 1 + plan.chunk_rows * (1 + plan.longest_row)  # one is spare
     cdef Transposer transposer
     transposer.slots = <int32_t*>take(arena, height * sizeof(int32_t))
-    transposer.numbers = <int32_t*>take(arena, min(height, entries) * sizeof(int32_t))
+    transposer.numbers = <int32_t*>take(arena, min(1 + height, entries) * sizeof(int32_t))
     transposer.starts = <int64_t*>take(arena, (2 + min(height, entries)) * sizeof(int64_t))
     transposer.rows = <int32_t*>take(arena, entries * sizeof(int32_t))
     transposer.values = <char*>take(arena, entries * net.kernels.element_bytes)
