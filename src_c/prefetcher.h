@@ -12,13 +12,19 @@
 
 enum { CACHE_LINE = 64 };
 
-/* The rows that are still to be fetched. All zeros means that there are none. */
+/* The rows that are still to be fetched. */
 typedef struct {
     uintptr_t at, stop;        /* what is left of the current row */
     const int64_t *next, *end; /* the rows after it */
     uintptr_t data;
     ptrdiff_t row_bytes, length; /* the distance between rows, and the bytes to fetch of each */
 } Prefetcher;
+
+/* One with nothing to fetch. The inner loops still ask for its address, which must be of memory
+ * that is in use: at any other, each request would walk the page tables. */
+static inline Prefetcher idle_at(const void *address) {
+    return (Prefetcher){.at = (uintptr_t)address, .stop = (uintptr_t)address};
+}
 
 /* Returns whether anything is left. */
 INLINE int reach_next_row(Prefetcher *prefetcher) {

@@ -181,6 +181,7 @@ cdef extern from "kernels.h" nogil:
         const Kernels* float64
         const NarrowKernels* narrow
 
+    Prefetcher idle_at(const void* address)
     bint keeps_slope(int activation)
     ptrdiff_t distortion_scratch(const Distortion*)
     ptrdiff_t depth_in_words(ptrdiff_t depth, ptrdiff_t per, ptrdiff_t lanes)

@@ -6,12 +6,11 @@ The plan is always the same: one thread, and the sparse kernel in every layer th
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport int32_t, uint64_t, uintptr_t
-from libc.string cimport memset
 
 from fastnn.core.inputs cimport Reader, element_of
 from fastnn.core.kernels cimport (
     CACHE_LINE, EXP, OPERAND_INT8, InputView, Kernels, Matrix, RowIndices, RowRange, SparseRows,
-    flush_subnormals, set_float_mode,
+    flush_subnormals, idle_at, set_float_mode,
 )
 from fastnn.core.network cimport Network, NetworkView
 from fastnn.core.passes.forward cimport Dropout, forward
@@ -51,7 +50,7 @@ cdef bint run_row(
     cdef Worker worker
     worker.net, worker.plan, worker.me = net, &plan, team_of_one()
     worker.layers = <LayerBuffers*>(scratch + SCRATCH_ROWS * size)
-    memset(&worker.prefetcher, 0, sizeof(worker.prefetcher))
+    worker.prefetcher = idle_at(scratch)
     worker.left_words, worker.ranges, worker.flaws = scratch + 2 * size, &row_range, NULL
     plan.depth, plan.sparse_input = net.depth, not starts_in_int8
     plan.layers = <LayerPlan*>(worker.layers + net.depth)

@@ -161,7 +161,7 @@ static void lazy_update(const SparseColumns *columns, Matrix right, const Epilog
                         ptrdiff_t vectors) {
     const LocalEpilogue local = local_copy(epilogue, STEP);
     real sums[SPARSE_PANEL_VECTORS * LANES];
-    Prefetcher idle = {0};
+    Prefetcher idle = idle_at(sums);
     for (ptrdiff_t i = 0; i < columns->count; i++) {
         const ptrdiff_t row = columns->numbers[i], start = columns->starts[i];
         const Entries entries = {(const real *)columns->values + start, columns->rows + start};

@@ -4,7 +4,9 @@ from libc.stdint cimport uintptr_t
 from libc.string cimport memset
 
 from fastnn.core.inputs cimport columns_of
-from fastnn.core.kernels cimport CACHE_LINE, InputView, Kernels, Matrix, Prefetcher, SparseRows
+from fastnn.core.kernels cimport (
+    CACHE_LINE, InputView, Kernels, Matrix, Prefetcher, SparseRows, idle_at
+)
 from fastnn.core.planning.workspace cimport LayerBuffers, Slice
 from fastnn.core.runtime.partition cimport end_of_own, first_own, join_subteam
 from fastnn.core.runtime.team cimport Member, begin_stage
@@ -91,7 +93,8 @@ cdef inline Prefetcher prefetcher_for(
 ) noexcept nogil:
     cdef Py_ssize_t length = inputs.width * inputs.column_bytes
     cdef uintptr_t data = <uintptr_t>inputs.data
-    cdef Prefetcher prefetcher = Prefetcher(0, 0, NULL, NULL, data, inputs.row_bytes, length)
+    cdef Prefetcher prefetcher = idle_at(inputs.data)
+    prefetcher.data, prefetcher.row_bytes, prefetcher.length = data, inputs.row_bytes, length
     end = min(end, indices.end)
     if inputs.starts or first >= end or not 0 < inputs.column_bytes <= 8:
         return prefetcher

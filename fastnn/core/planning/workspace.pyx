@@ -6,8 +6,8 @@ from libc.stdint cimport uint64_t, uintptr_t
 from libc.string cimport memset
 
 from fastnn.core.kernels cimport (
-    BAND, CACHE_LINE, GROUP_ROWS, OPERAND_REAL, Kernels, ceil_div, keeps_slope, padded, round_up,
-    sparse_capacity,
+    BAND, CACHE_LINE, GROUP_ROWS, OPERAND_REAL, Kernels, ceil_div, idle_at, keeps_slope, padded,
+    round_up, sparse_capacity,
 )
 from fastnn.core.network cimport POISONED_GAP, Layer, aligned_bytes, poison
 from fastnn.core.planning.cost_model cimport SPARSE_SUMS_BYTES, KernelChoice
@@ -181,6 +181,7 @@ cdef Worker* take_workers(
     cdef Worker worker
     memset(&worker, 0, sizeof(Worker))
     worker.net, worker.plan, worker.me = net, plan, team_of_one()
+    worker.prefetcher = idle_at(net.layers)
     for rank in range(plan.threads):
         if rank == 0 or not plan.cooperative:
             take_chunk(arena, &worker, dropout)
