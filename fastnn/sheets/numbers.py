@@ -7,8 +7,9 @@ from fastnn.sheets.sheet import sample, unread
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|USD|EUR|GBP|CHF"
 # Accounts write a negative amount in brackets, with the currency inside or before them.
 _BRACKETS = rf"^((?:{_CURRENCY})?) ?\((.+)\)$"
+_BRACKETED_AMOUNT = rf"^(?:{_CURRENCY})? ?\((?:{_CURRENCY})? ?[0-9][^()a-z]*\)$"
 # Where a comma marks decimals, amounts do not have three.
-_THOUSANDS_OF_DOLLARS = r"^[-+(]?(?:US)?[$£] ?\(?[1-9][0-9]{0,2},[0-9]{3}\)?$"
+_THOUSANDS_OF_DOLLARS = r"^[-+(]?(?:US|[AC])?[$£] ?\(?[1-9][0-9]{0,2},[0-9]{3}\)?$"
 _SIGNS = rf"^([-+]?)(?:{_CURRENCY}) ?| ?(?:%|{_CURRENCY})$"
 
 
@@ -37,7 +38,8 @@ def _parse_formatted(cells: pl.Series, mark: str) -> pl.Series:
     cells = cells.str.normalize("NFKC").str.replace("−", "-")
     if mark == ",":
         cells = cells.set(cells.str.contains(_THOUSANDS_OF_DOLLARS), None)
-    if cells.str.contains(r"\(.{2,}\)").any():  # (1) alone may point to a footnote
+    # A lone (1) may point to a footnote, unless other amounts are in brackets too.
+    if (cells.str.contains(_BRACKETED_AMOUNT) & ~cells.str.contains(r"^\([0-9]\)$")).any():
         cells = cells.str.replace(_BRACKETS, "-${1}${2}")
     cells = cells.str.replace(_SIGNS, "$1")
     is_number = cells.str.contains(rf"^[-+]?({whole})([{mark}][0-9]*)?([eE][-+]?[0-9]+)?$")

@@ -135,7 +135,8 @@ cdef class Ensemble:
         cdef Py_ssize_t width = self.layout.width, chunk = min(rows, CHUNK_ROWS)
         dense = Inputs(Reader(width, np.float32), np.ones((1, width), np.float32))
         cdef Plan plan = plan_prediction(network, dense, chunk, network.view.depth, 0)
-        plan.view.chunk_rows, plan.view.cooperative, plan.view.sparse_input = chunk, False, False
+        plan.view.chunk_rows = chunk
+        plan.view.cooperative = plan.view.sparse_input = plan.view.in_place = False
         plan.view.row_cycles += EMBEDDING_CYCLES * self.job.n_features
         plan.view.row_cycles *= self.job.n_members
         plan.view.row_cycles += LOCATING_CYCLES * self.job.n_features

@@ -127,10 +127,12 @@ INLINE vec vdot_bfloat16(vec a, vec b, vec sum) {
 #endif
 }
 
-/* To the nearest, and ties to even. The result is in the upper half. */
+/* To the nearest, and ties to even. What is not finite becomes NaN, where the carry could have
+ * turned a NaN into zero. */
 INLINE vec round_to_bfloat16(vec x) {
-    const vec odd = vand_bits(vshift_right(x, 16), vset_bits(1));
-    return vadd_bits(vadd_bits(x, vset_bits(0x7fff)), odd);
+    const vec odd = vand_bits(vshift_right(x, 16), vset_bits(1)), upper = vset_bits(0xffff0000);
+    const vec rounded = vand_bits(vadd_bits(vadd_bits(x, vset_bits(0x7fff)), odd), upper);
+    return vand_bits(vmadd(x, vzero(), rounded), upper);
 }
 
 INLINE vec vpair_bfloat16(vec low, vec high) {
@@ -140,7 +142,6 @@ INLINE vec vpair_bfloat16(vec low, vec high) {
                                         _mm512_set1_epi32(16 << 16));
     return FROM_WORDS(_mm512_permutexvar_epi16(order, (words)_mm512_cvtne2ps_pbh(high, low)));
 #else
-    return vadd_bits(vshift_right(round_to_bfloat16(low), 16),
-                     vand_bits(round_to_bfloat16(high), vset_bits(0xffff0000)));
+    return vadd_bits(vshift_right(round_to_bfloat16(low), 16), round_to_bfloat16(high));
 #endif
 }

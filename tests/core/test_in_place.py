@@ -8,6 +8,8 @@ from tests.core.textbook import examples
 
 pytestmark = pytest.mark.usefixtures("instruction_set", "nan_filled_memory", "bfloat16_anywhere")
 
+FULL_NAN = np.uint32(0xFFFFFFFF).view(np.float32)  # which rounding by a carry turns into zero
+
 
 @pytest.mark.parametrize("precision", [None, "float32", "bfloat16", "int8"])
 @pytest.mark.parametrize(("width", "density"), [(2, 1.0), (18, 1.0), (150, 1.0), (150, 0.2)])
@@ -19,7 +21,7 @@ def test_no_activation_hides_a_row_that_is_not_finite(precision, width, density,
     X, _, _ = examples(model, 27, density)
     model = model.freeze(precision, X) if precision else model
     for row in range(len(X)):
-        for column, value in [(0, np.inf), (-1, -np.inf), (row, np.nan)]:
+        for column, value in [(0, np.inf), (-1, -np.inf), (row, FULL_NAN)]:
             flawed = X.copy()
             flawed[row, column] = value
             with pytest.raises(ValueError, match=rf"row {row}\b"):

@@ -22,6 +22,7 @@ def read(*columns, day_first=None):
         (["$5", "-$1,200.50", "7 €", "12%"], [5, -1200.5, 7, 12]),
         (["(1,200.50)", "7", "($3)", "$ (4.25)", "(5%)"], [-1200.5, 7, -3, -4.25, -5]),
         (["$1,304", "$980", "-£12,000"], [1304, 980, -12000]),
+        (["$10", "$(5)", "A$1,234"], [10, -5, 1234]),
         (["5 EUR", "CHF 1'200.50", "R$ 7"], [5, 1200.5, 7]),
         (
             ["2 days 03:30:00", "1 day, 0:00:01.5", "-1 days +23:00:00", "51:30", "0:01:00"],
@@ -121,6 +122,7 @@ def test_a_rare_gap_or_space_in_a_long_column(cell, value):
     assert read([cell, "NA", f" {cell}", ""] + [cell] * 60_000)[:4] == [value, None, value, None]
 
 
-def test_a_footnotes_mark_is_not_minus_one():
+@pytest.mark.parametrize("other", ["7", "(none)", "4 (est.)"])
+def test_a_footnotes_mark_is_not_minus_one(other):
     with pytest.raises(DataError, match=r"'\(1\)' is not a number"):
-        read([f"{n}.5" for n in range(40)] + ["(1)"])
+        read([f"{n}.5" for n in range(80)] + ["(1)", other])

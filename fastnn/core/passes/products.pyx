@@ -1,8 +1,8 @@
 """A layer's three matrix products, on the kernels that the plan chose, divided among the team.
 
 Every member of the team calls the same function, which computes that member's blocks of the result
-and hands them to the epilogue. X is the layer's inputs with their constant 1, W its parameters and
-dZ its `d_sums`.
+and hands them to the epilogue. X is the layer's inputs, with their constant 1 in training, W its
+parameters and dZ its `d_sums`.
 """
 
 from libc.string cimport memset

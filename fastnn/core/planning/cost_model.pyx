@@ -1,4 +1,4 @@
-"""Chooses a layer's kernels: dense tiles, a product that skips zeros, or the sparse kernels.
+"""Chooses a layer's kernels: tiles, a product that skips zeros, dots, or the sparse kernels.
 
 Costs are rough counts of cycles per row, on a core that does two vector multiply-adds in each.
 """
