@@ -38,8 +38,9 @@ def _written(name, write):
 
 
 def _german(frame, path):
-    text = frame.write_csv(
-        separator=";", decimal_comma=True, date_format="%d.%m.%Y", line_terminator="\r\n"
+    commas = pl.selectors.float().cast(pl.String).str.replace(".", ",", literal=True)
+    text = frame.with_columns(commas).write_csv(
+        separator=";", date_format="%d.%m.%Y", line_terminator="\r\n"
     )
     text = text.replace("true", "WAHR").replace("false", "FALSCH")
     path.write_bytes(("\ufeffHäuser;;\r\n\r\n" + text).encode())

@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -228,9 +229,9 @@ def test_a_long_recipe_runs_once_and_its_peer_for_one_epoch(monkeypatch):
     )
 
 
+@pytest.mark.skipif(not find_spec("optax"), reason="needs optax")
 @pytest.mark.isolated
 def test_jax_follows_a_recipe_as_fastnn_does():
-    pytest.importorskip("optax")
     from benchmarks.libraries import fastnn as ours
     from benchmarks.libraries import jax as theirs
 
@@ -245,9 +246,9 @@ def test_jax_follows_a_recipe_as_fastnn_does():
             np.testing.assert_allclose(np.vstack(layer), np.vstack([weights, biases]), atol=1e-4)
 
 
+@pytest.mark.skipif(not find_spec("jax"), reason="needs jax")
 @pytest.mark.isolated
 def test_jax_distorts_as_fastnn_does():
-    pytest.importorskip("jax")
     from benchmarks.libraries.jax_distortion import draw_grids, warp
 
     # On a ramp, a warped pixel's value tells where it was read.

@@ -40,10 +40,10 @@ _FORMS: dict[str, dict[str, str]] = {
     r"^[A-Za-z]{3,9} \d\d?, \d{4}\b": {"": "%B %d, %Y"},
     r"^[A-Za-z]{3,9} \d\d? \d{4}\b": {"": "%B %d %Y"},
     r"^\d\d[A-Za-z]{3}\d{4}\b": {"": "%d%b%Y"},
-    # A month stands for its first day.
-    **{rf"^{_RECENT_YEAR}{s}\d\d$": {"": f"%Y{s}%m"} for s in "-/"},
-    **{rf"^\d\d?{s}{_RECENT_YEAR}$": {"": f"%m{s}%Y"} for s in "-/"},
-    **{rf"^[A-Za-z]{{3,9}}{s}{_RECENT_YEAR}$": {"": f"%B{s}%Y"} for s in " -"},
+    # A month stands for its first day, which is written before it.
+    **{rf"^{_RECENT_YEAR}{s}\d\d$": {"": f"%d %Y{s}%m"} for s in "-/"},
+    **{rf"^\d\d?{s}{_RECENT_YEAR}$": {"": f"%d %m{s}%Y"} for s in "-/"},
+    **{rf"^[A-Za-z]{{3,9}}{s}{_RECENT_YEAR}$": {"": f"%d %B{s}%Y"} for s in " -"},
 }
 _WEEKDAY = r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? "
 # As pandas, Python and spreadsheets write them: 2 days 03:30:00, or 51:30.
@@ -64,8 +64,11 @@ def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
         cells, some = cells.str.replace(_WEEKDAY, ""), some.str.replace(_WEEKDAY, "")
     counts = {start: some.str.contains(start).sum() for start in _FORMS}
     start = max(counts, key=counts.__getitem__)
-    if not counts[start] or (start.endswith("$") and _are_no_months(cells)):
+    are_months = start.endswith("$")
+    if not counts[start] or (are_months and _are_no_months(cells)):
         return {}
+    if are_months:
+        cells = "1 " + cells
     return {
         order: _parse(cells, [form + ending for ending in _ENDINGS], pl.Datetime("us"))
         for order, form in _FORMS[start].items()
