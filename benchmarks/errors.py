@@ -11,6 +11,7 @@ from sklearn.datasets import make_friedman1
 import fastnn
 import fastnn.data
 from benchmarks.report import Table
+from examples.mnist_distortion import RECIPES
 from fastnn.core import kernels
 
 REGRESSION, REGRESSION_ROWS, TEST_ROWS = "friedman", 50_000, 10_000
@@ -51,7 +52,10 @@ def precision_errors(source: str, seed: int) -> dict[str, float]:
 
 
 def distortion_errors(source: str, seed: int) -> dict[str, float]:
-    recipe = {"schedule": "cosine", "label_smoothing": 0.05, "weight_decay": 0.02}
+    """On the optimiser's settings of the example's quick recipe."""
+    quick = RECIPES["quick"]
+    recipe = {name: quick[name] for name in ("schedule", "label_smoothing", "weight_decay")}
+    recipe["optimizer"] = fastnn.Adam(quick["learning_rate"], beta_2=quick["beta_2"])
     errors = {}
     for name, distortion in {"Plain": None, "Distorted": fastnn.Distortion()}.items():
         model, train, test = images(source, [256, 256], seed)
