@@ -7,7 +7,7 @@ from fastnn.sheets.sheet import sample, unread
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|USD|EUR|GBP|CHF"
 # Accounts write a negative amount in brackets, with the currency inside or before them.
 _BRACKETS = rf"^((?:{_CURRENCY})?) ?\((.+)\)$"
-_BRACKETED_AMOUNT = rf"^(?:{_CURRENCY})? ?\((?:{_CURRENCY})? ?[0-9][^()a-z]*\)$"
+_BRACKETED_AMOUNT = rf"^(?:{_CURRENCY})? ?\((?:{_CURRENCY})? ?[.,]?[0-9][^()a-z]*\)$"
 # Where a comma marks decimals, amounts do not have three.
 _THOUSANDS_OF_DOLLARS = r"^[-+(]?(?:US|[AC])?[$£] ?\(?[1-9][0-9]{0,2},[0-9]{3}\)?$"
 _SIGNS = rf"^([-+]?)(?:{_CURRENCY}) ?| ?(?:%|{_CURRENCY})$"
