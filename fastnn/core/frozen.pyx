@@ -71,7 +71,9 @@ cdef class FrozenNetwork(Network):
         cdef Block block
         self.arrays.append(memory)
         layer.packed.panels, layer.packed.operand, layer.packed.depth = memory.data, operand, depth
-        cdef const Panels* panels = &layer.band_panels if layer.packed.for_skipping else &layer.panels
+        cdef const Panels* panels = &layer.panels
+        if layer.packed.for_skipping:
+            panels = &layer.band_panels
         for i in range(panels.count):
             block = whole_panel(panels, i, 0)
             first, panel = block.vector * lanes, packed_panel(net, layer, &block)
