@@ -32,7 +32,7 @@ def minimize_loss(
 
     def last_gradient(_: NDArray[np.float64]) -> NDArray[np.float64]:
         """L-BFGS-B asks for it after each loss. With `jac=True` SciPy would compare the points."""
-        return gradient.buffer[places].astype(float, copy=False)
+        return np.asarray(gradient.buffer[places], np.float64)
 
     options = {"maxiter": settings.max_iter, "maxfun": settings.max_fun, "gtol": settings.tol}
     point = network.parameters[places].astype(float)
