@@ -25,23 +25,17 @@ def minimize_loss(
     gradient = Gradient(examples, l2=settings.alpha, loss_scale=loss_scale)
     places = _places(network)
 
-    def objective(point: NDArray[np.float64]) -> float:
+    def objective(point: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         network.parameters[places] = point
         loss, penalty = gradient.compute()
-        return loss * reported_scale + penalty
-
-    def last_gradient(_: NDArray[np.float64]) -> NDArray[np.float64]:
-        """L-BFGS-B asks for it after each loss. With `jac=True` SciPy would compare the points."""
-        return np.asarray(gradient.buffer[places], np.float64)
+        return loss * reported_scale + penalty, gradient.buffer[places].astype(float, copy=False)
 
     options = {"maxiter": settings.max_iter, "maxfun": settings.max_fun, "gtol": settings.tol}
     point = network.parameters[places].astype(float)
     try:
         # SciPy's BLAS threads gain nothing here, and spin on the cores that the gradient needs.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            result = minimize(
-                objective, point, method="L-BFGS-B", jac=last_gradient, options=options
-            )
+            result = minimize(objective, point, method="L-BFGS-B", jac=True, options=options)
         if not (math.isfinite(result.fun) and np.isfinite(result.x).all()):
             raise DivergenceError("lbfgs found no finite loss: scale the data")
         point = result.x
